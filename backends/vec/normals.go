@@ -5,8 +5,8 @@ import (
 	"math/bits"
 )
 
-// golden is 2⁶⁴/φ, the increment of SplitMix64.
-const golden = 0x9e3779b97f4a7c15
+// Golden is 2⁶⁴/φ, the increment of SplitMix64.
+const Golden = 0x9e3779b97f4a7c15
 
 // Mix is the output function of SplitMix64: a bijection in which each bit of
 // the result depends on every bit of z.
@@ -27,8 +27,8 @@ func Mix(z uint64) uint64 {
 func Normals(dst []float64, key, first uint64, rows, lanes int) {
 	var seeds [4]uint64
 	for i := range seeds {
-		key += golden
-		seeds[i] = Mix(key) + first*golden
+		key += Golden
+		seeds[i] = Mix(key) + first*Golden
 	}
 	normalsPortable(dst, &seeds, rows, lanes)
 }
@@ -37,7 +37,7 @@ func normalsPortable(dst []float64, seeds *[4]uint64, rows, lanes int) {
 	for l := range lanes {
 		var s xoshiro
 		for i, seed := range seeds {
-			s[i] = Mix(seed + uint64(l)*golden)
+			s[i] = Mix(seed + uint64(l)*Golden)
 		}
 		for r := 0; r < rows; r += 2 {
 			x, y := boxMuller(s.next(), s.next())

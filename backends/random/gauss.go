@@ -1,0 +1,36 @@
+package random
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/integrate/quad"
+)
+
+// GaussHermite returns the n-point Gauss rule for the standard normal law:
+// E f(Z) ≈ Σ weights[i]·f(nodes[i]), exactly for polynomials of degree below
+// 2n. The nodes increase.
+func GaussHermite(n int) (nodes, weights []float64) {
+	nodes, weights = gauss(quad.Hermite{}, n, math.Inf(-1), math.Inf(1))
+	for i := range nodes {
+		nodes[i] *= math.Sqrt2
+		weights[i] /= math.SqrtPi
+	}
+	return nodes, weights
+}
+
+// GaussLegendre returns the n-point Gauss rule for the uniform law on [0, 1].
+// The nodes increase.
+func GaussLegendre(n int) (nodes, weights []float64) {
+	return gauss(quad.Legendre{}, n, 0, 1)
+}
+
+func gauss(rule quad.FixedLocationer, n int, low, high float64) (nodes, weights []float64) {
+	nodes, weights = make([]float64, n), make([]float64, n)
+	rule.FixedLocations(nodes, weights, low, high)
+	if !slices.IsSorted(nodes) {
+		slices.Reverse(nodes)
+		slices.Reverse(weights)
+	}
+	return nodes, weights
+}
