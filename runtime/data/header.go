@@ -1,0 +1,266 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// separators are tried on a header in this order.
+var separators = []byte{'\t', ';', ',', '|', noSeparator, blanks}
+
+// request is one way in which a file may hold a schema's columns.
+type request struct {
+	names     []string         // the numeric columns, then the label column if grouped
+	grouped   bool             // units are labelled by a column
+	stacked   bool             // each vector runs down one column, and the file is one unit
+	spellings map[string][]int // from a folded header cell to the names that it stands for
+}
+
+// requests lists the ways in which a file may hold the schema's columns.
+func (s Schema) requests() []*request {
+	all := []*request{s.request(false)}
+	if s.GroupBy == "" && slices.ContainsFunc(s.Observed, Variable.stacks) {
+		all = append(all, s.request(true))
+	}
+	return all
+}
+
+func (s Schema) request(stacked bool) *request {
+	r := &request{grouped: s.GroupBy != "", stacked: stacked, spellings: map[string][]int{}}
+	for _, v := range slices.Concat(s.Inputs, s.Observed) {
+		switch {
+		case v.Length == 1:
+			r.add(append([]string{v.Name}, entrySpellings(v.Name, 1)...)...)
+		case v.Width == 1 || stacked && v.stacks():
+			r.add(v.Name)
+		default:
+			for k := 1; k <= v.Width; k++ {
+				r.add(entrySpellings(v.Name, k)...)
+			}
+		}
+	}
+	if r.grouped {
+		r.add(s.GroupBy)
+	}
+	return r
+}
+
+// stacks reports whether a plain file may hold the variable as one column.
+func (v Variable) stacks() bool { return v.Length > 1 && v.Width == v.Length }
+
+// entrySpellings lists the names of a vector's entry, the usual one first.
+func entrySpellings(name string, entry int) []string {
+	k := strconv.Itoa(entry)
+	return []string{name + "." + k, name + k, name + "_" + k, name + "[" + k + "]"}
+}
+
+func (r *request) add(spellings ...string) {
+	for _, spelling := range spellings {
+		key := fold(spelling)
+		r.spellings[key] = append(r.spellings[key], len(r.names))
+	}
+	r.names = append(r.names, spellings[0])
+}
+
+// fold removes the differences of case and spacing between names.
+func fold(name string) string {
+	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+}
+
+// header is a line of the file, read as the names of the columns.
+type header struct {
+	*request
+	line     int
+	cells    []cell
+	body     scanner     // at the line below
+	position map[int]int // from a requested name to its cell
+	clash    error       // set if two cells stand for one name
+}
+
+// match reads the cells of a line as a header.
+func (r *request) match(line int, cells []cell, body scanner) *header {
+	h := &header{request: r, line: line, cells: cells, body: body, position: map[int]int{}}
+	for at, c := range cells {
+		for _, name := range r.spellings[fold(c.content())] {
+			if earlier, taken := h.position[name]; taken && h.clash == nil {
+				h.clash = fault(line, r.names[name], "both %s (column %d) and %s (column %d) match this name; rename or remove one",
+					excerpt(cells[earlier].content()), earlier+1, excerpt(c.content()), at+1)
+			}
+			h.position[name] = at
+		}
+	}
+	return h
+}
+
+func (h *header) complete() bool { return len(h.position) == len(h.names) }
+
+// findHeader returns the last line above the data that holds the requested
+// columns. An earlier one is a title that happens to mention them.
+func findHeader(text string, requests []*request) (*header, error) {
+	var best *header
+	lines := scanner{text: text, line: 1}
+	for ; !lines.done() && lines.line <= maxTitleLines+1 && lines.offset <= maxTitleBytes; lines.skipLine() {
+		if best != nil && best.complete() && best.fitsRow(lines) {
+			break
+		}
+		for _, h := range readings(lines, requests) {
+			if best == nil || h.complete() || h.closerThan(best) {
+				best = h
+			}
+			if h.complete() {
+				break
+			}
+		}
+	}
+	switch {
+	case best == nil:
+		return nil, fault(0, "", "the file is empty; it needs a header and rows")
+	case !best.complete():
+		return nil, best.missingColumn()
+	}
+	return best, best.clash
+}
+
+// readings lists the ways to read a line as a header, the likeliest first.
+func readings(at scanner, requests []*request) (all []*header) {
+	for _, separator := range separators {
+		body := at
+		body.separator = separator
+		cells := body.row(nil)
+		if allEmpty(cells) {
+			return nil
+		}
+		if len(cells) == 1 && separator != noSeparator {
+			continue
+		}
+		for _, r := range requests {
+			h := r.match(at.line, cells, body)
+			if !h.complete() && strings.HasPrefix(at.text[at.offset:], "#") { // as NumPy writes a header
+				body.offset, body.line = at.offset+1, at.line
+				uncommented := body.row(nil)
+				h = r.match(at.line, uncommented, body)
+			}
+			all = append(all, h)
+		}
+	}
+	return all
+}
+
+// fitsRow reports whether a line could be a row of data under this header.
+func (h *header) fitsRow(at scanner) bool {
+	at.separator = h.body.separator
+	cells := at.row(nil)
+	if len(cells) < len(h.cells) || allEmpty(cells) {
+		return false
+	}
+	if h.numeric() == 0 {
+		return true
+	}
+	for name := range h.numeric() {
+		if isNumeric(cells[h.position[name]]) {
+			return true
+		}
+	}
+	return false
+}
+
+// numeric returns how many of the requested columns hold numbers.
+func (r *request) numeric() int {
+	if r.grouped {
+		return len(r.names) - 1
+	}
+	return len(r.names)
+}
+
+// isNumeric reports whether a cell holds a number or says that one is missing.
+func isNumeric(c cell) bool {
+	_, _, err := parseNumber(c.text)
+	return c.text != "" && err != errNotNumber
+}
+
+// closerThan ranks incomplete headers, to choose the one that an error is about.
+func (h *header) closerThan(other *header) bool {
+	if len(h.position) != len(other.position) {
+		return len(h.position) > len(other.position) && !other.complete()
+	}
+	if other.complete() || slices.ContainsFunc(h.cells, isNumeric) {
+		return false
+	}
+	if h.body.separator == blanks {
+		return h.line == other.line && len(other.cells) == 1
+	}
+	return len(h.cells) > len(other.cells) || other.body.separator == blanks && len(h.cells) > 1
+}
+
+// missingColumn explains why the header is incomplete.
+func (h *header) missingColumn() error {
+	name := 0
+	for ; ; name++ {
+		if _, found := h.position[name]; !found {
+			break
+		}
+	}
+	var unused, shown []string
+	for at, c := range h.cells {
+		if c.text != "" && h.spellings[fold(c.content())] == nil {
+			unused = append(unused, c.content())
+		}
+		if at < 12 {
+			shown = append(shown, excerpt(c.content()))
+		} else if at == 12 {
+			shown = append(shown, "…")
+		}
+	}
+	advice := "the header has " + strings.Join(shown, ", ")
+	if near := nearest(h.names[name], unused); near != "" {
+		advice = fmt.Sprintf("did you mean %s? Rename it in the file or in the model", excerpt(near))
+	} else if !slices.ContainsFunc(h.cells, isText) {
+		advice = "add a line of column names above the numbers"
+	}
+	return fault(h.line, h.names[name], "the file has no such column; %s", advice)
+}
+
+// layout works out where the requested columns are in the rows below the header.
+func (h *header) layout() *layout {
+	l := &layout{body: h.body, width: len(h.cells), label: column{at: -1}}
+	shift := 0
+	if separator, ok := h.rowNames(); ok {
+		l.body.separator, shift = separator, 1
+		l.width++
+	}
+	for name := range h.names {
+		at := h.position[name]
+		c := column{name: h.cells[at].content(), at: at + shift}
+		if name < h.numeric() {
+			l.columns = append(l.columns, c)
+		} else {
+			l.label = c
+		}
+	}
+	return l
+}
+
+// rowNames reports whether rows start with a name that has no header cell, as
+// R's write.table has it. A header of one cell leaves the separator to the rows.
+func (h *header) rowNames() (separator byte, ok bool) {
+	candidates := []byte{h.body.separator}
+	if len(h.cells) == 1 {
+		candidates = separators
+	}
+	for _, separator := range candidates {
+		rows := h.body
+		rows.separator = separator
+		first, second := rows.nextFilled(), rows.nextFilled()
+		if len(first) != len(h.cells)+1 || first[len(h.cells)].text == "" {
+			continue
+		}
+		// Between commas, an unquoted extra cell is more likely a decimal part.
+		counted := separator != ',' && first[0].text == "1" && len(second) == len(first) && second[0].text == "2"
+		if counted || h.cells[0].quoted && first[0].quoted {
+			return separator, true
+		}
+	}
+	return 0, false
+}
