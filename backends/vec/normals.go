@@ -25,12 +25,20 @@ func Mix(z uint64) uint64 {
 // sequences. Box–Muller turns each two outputs into two rows. Its radius uses
 // all 64 bits, so the tails reach 9.4 standard deviations.
 func Normals(dst []float64, key, first uint64, rows, lanes int) {
+	if rows == 0 || lanes == 0 {
+		return
+	}
+	require(within(dst, lanes, 1, rows, lanes))
 	var seeds [4]uint64
 	for i := range seeds {
 		key += Golden
 		seeds[i] = Mix(key) + first*Golden
 	}
-	normalsPortable(dst, &seeds, rows, lanes)
+	if active == portable {
+		normalsPortable(dst, &seeds, rows, lanes)
+		return
+	}
+	normalsSIMD(&dst[0], &seeds, rows, lanes)
 }
 
 func normalsPortable(dst []float64, seeds *[4]uint64, rows, lanes int) {

@@ -1,0 +1,15 @@
+//go:build !purego
+
+package vec
+
+import "golang.org/x/sys/cpu"
+
+func bestPath() path {
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasFMA:
+		return portable
+	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512VL:
+		return avx512
+	}
+	return avx2
+}
