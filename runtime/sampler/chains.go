@@ -1,0 +1,174 @@
+package sampler
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/hbm-lang/hbm/runtime/summary"
+)
+
+const (
+	chainDepth  = 12   // how far below the greatest log mass a mode still gets a chart
+	maxThinning = 32   // sweeps for each draw
+	maxEffort   = 1500 // leapfrogs for each draw, past which no more work is begun
+)
+
+// run is a set of Markov chains. They advance in stages, between which they share what they have learnt.
+type run struct {
+	Target
+	Options
+	atlas     atlas
+	positions [][]float64
+	stages    int
+	warmup    int
+
+	acceptance float64 // that the step is tuned for
+	leaps      int     // in each sweep
+	glideEvery int     // sweeps for each trajectory
+
+	traces    []trace
+	thinning  float64 // sweeps for each draw in the traces
+	leapfrogs int     // since warm-up
+}
+
+func runChains(ctx context.Context, t Target, modes []Mode, o Options) (*Draws, error) {
+	r := &run{Target: t, Options: o, atlas: newAtlas(modes, chainDepth), acceptance: 0.8, glideEvery: 1}
+	for _, phase := range []func(context.Context) error{r.scatterStarts, r.warmUp, r.planLeaps, r.avoidDivergences, r.converge} {
+		if err := phase(ctx); err != nil {
+			return nil, err
+		}
+	}
+	draws := &Draws{Method: NUTS}
+	var points []float64
+	for _, tr := range r.traces {
+		c := tr.chain()
+		c.Warmup, c.InverseMetric = r.warmup, r.atlas[0].factor.variances()
+		draws.Chains = append(draws.Chains, c)
+		if len(r.atlas) > 1 {
+			points = append(points, c.X...)
+		}
+	}
+	draws.Modes = r.atlas.masses(len(modes), points, nil)
+	return draws, nil
+}
+
+// stage runs n jobs, each with random numbers of its own.
+func (r *run) stage(ctx context.Context, label string, n int, job func(int, *evaluator, *rand.Rand) []float64) ([][]float64, error) {
+	r.stages++
+	return r.each(ctx, fmt.Sprintf("%s, stage %d", label, r.stages), n, func(i int, e *evaluator) []float64 {
+		return job(i, e, r.stream(r.stages, i))
+	})
+}
+
+// avoidDivergences makes the first draws, and makes them anew with shorter steps while trajectories diverge.
+func (r *run) avoidDivergences(ctx context.Context) error {
+	for _, next := range []float64{0.95, 0.99, 0} {
+		r.traces, r.thinning = make([]trace, r.Chains), 0
+		if err := r.extend(ctx, 1); err != nil {
+			return err
+		}
+		if next == 0 || r.exhausted() || !slices.ContainsFunc(r.traces, trace.diverged) {
+			break
+		}
+		r.acceptance = next
+		for _, c := range r.atlas {
+			c.step *= 0.6
+		}
+		if _, _, err := r.tune(ctx, 2*firstWindow); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// converge lengthens and thins the chains until they have mixed, or the effort is spent.
+func (r *run) converge(ctx context.Context) error {
+	for r.thinning < maxThinning && !r.exhausted() {
+		growth := r.shortfall()
+		if growth <= 1 {
+			break
+		}
+		if r.thinning > 2 { // leaps are failing somewhere
+			r.glideEvery = 1
+		}
+		if err := r.extend(ctx, min(r.thinning*clamp(1.2*growth, 1.4, 4), maxThinning)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) exhausted() bool { return r.leapfrogs > maxEffort*r.Draws }
+
+// shortfall estimates how many times longer the chains must be for the worst coordinate to pass.
+func (r *run) shortfall() float64 {
+	if r.Draws < 8*r.Chains {
+		return 0
+	}
+	wantedESS := min(r.MinESS, 0.8*float64(r.Draws))
+	// Even independent draws exceed an R̂ of 1.01 by chance if they are few.
+	allowedExcess := max(0.0095, (6+2*math.Log(float64(r.Dim)))/float64(r.Draws))
+	worst, columns := 0.0, make([][]float64, r.Chains)
+	for i := range r.Dim {
+		for k, tr := range r.traces {
+			columns[k] = tr.coordinate(columns[k][:0], i)
+		}
+		ess, rHat := summary.Mixing(columns)
+		if math.IsNaN(ess) {
+			return math.Inf(1)
+		}
+		worst = max(worst, wantedESS/ess, (rHat-1)/allowedExcess)
+	}
+	return worst
+}
+
+// extend runs on until the chains are thinning times as long as their share of
+// the draws, and keeps that share, spread evenly over old sweeps and new.
+func (r *run) extend(ctx context.Context, thinning float64) error {
+	results, err := r.stage(ctx, "sampling", r.Chains, func(i int, e *evaluator, rng *rand.Rand) []float64 {
+		n := float64(r.chainLength(i))
+		draws := int(math.Ceil(n * (thinning - r.thinning) / thinning))
+		return r.record(newWalker(e, r.atlas, r.positions[i], rng), max(int(n*(thinning-r.thinning)), draws), draws)
+	})
+	if err != nil {
+		return err
+	}
+	for i, result := range results {
+		fresh := trace(slices.Collect(slices.Chunk(result, traceHeader+r.Dim)))
+		for _, row := range fresh {
+			r.leapfrogs += int(row[leapfrogsColumn])
+		}
+		r.traces[i] = append(r.traces[i].thin(r.chainLength(i)-len(fresh)), fresh...)
+		r.positions[i] = fresh[len(fresh)-1][traceHeader:]
+	}
+	r.thinning = thinning
+	return nil
+}
+
+// record makes so many sweeps, and returns the rows of a trace for evenly spaced draws among them.
+func (r *run) record(w *walker, sweeps, draws int) []float64 {
+	rows := make([]float64, 0, draws*(traceHeader+r.Dim))
+	leapfrogs, divergent := 0, false
+	for sweep := 0; sweep < sweeps && w.err == nil; sweep++ {
+		if sweep%r.glideEvery == 0 {
+			w.glide(1)
+			leapfrogs, divergent = leapfrogs+w.last.leapfrogs, divergent || w.last.divergent
+		}
+		for range r.leaps {
+			w.leap()
+		}
+		if len(r.atlas) > 1 {
+			w.hop()
+		}
+		if kept(sweep, sweeps, draws) {
+			t := w.last
+			t.leapfrogs, t.divergent = leapfrogs, divergent
+			rows = appendRow(rows, w.here, t)
+			leapfrogs, divergent = 0, false
+		}
+	}
+	return rows
+}
