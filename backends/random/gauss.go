@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
 )
 
@@ -22,7 +23,13 @@ func GaussHermite(n int) (nodes, weights []float64) {
 // GaussLegendre returns the n-point Gauss rule for the uniform law on [0, 1].
 // The nodes increase.
 func GaussLegendre(n int) (nodes, weights []float64) {
-	return gauss(quad.Legendre{}, n, 0, 1)
+	nodes, weights = gauss(quad.Legendre{}, n, 0, 1)
+	if n > 0 && weights[0] == 0 {
+		// gonum's table lacks the outermost weights for n = 26. All must sum to 1.
+		outer := (1 - floats.Sum(weights)) / 2
+		weights[0], weights[n-1] = outer, outer
+	}
+	return nodes, weights
 }
 
 func gauss(rule quad.FixedLocationer, n int, low, high float64) (nodes, weights []float64) {
