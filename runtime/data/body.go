@@ -22,6 +22,8 @@ type layout struct {
 	padded  int      // cells in the first row, which may have further empty ones
 	columns []column // those that hold numbers
 	label   column   // at is -1 if there are no labels
+
+	hashedLabels bool // every row starts with a label such as #1
 }
 
 // table holds the wanted columns of some rows, in the file's order.
@@ -50,6 +52,7 @@ func (l *layout) read() (*table, error) {
 	}
 	first := l.body
 	l.padded = len(first.nextFilled())
+	l.hashedLabels = l.label.at == 0 && l.body.everyLineStarts("#")
 	t, err := l.readParts(min(runtime.GOMAXPROCS(0), 1+(len(l.body.text)-l.body.offset)/minPartBytes))
 	if err != nil {
 		return nil, err
@@ -57,7 +60,27 @@ func (l *layout) read() (*table, error) {
 	if len(t.lines) == 0 {
 		return nil, fault(0, "", "the file has a header but no rows of data")
 	}
+	if err := l.checkLastRow(t.lines); err != nil {
+		return nil, err
+	}
 	return t, l.checkMarks(t.marks)
+}
+
+// checkLastRow refuses a spreadsheet's closing row of totals, which would pass for data.
+func (l *layout) checkLastRow(lines []int32) error {
+	n := len(lines)
+	if n < 2 {
+		return nil
+	}
+	last, above := l.body.rowAt(lines[n-1])[0], l.body.rowAt(lines[n-2])[0]
+	if !last.quoted && isSummary(last.text) && last.text != above.text {
+		return fault(int(lines[n-1]), "", "%s looks like a summary of the rows above; remove the row, or put the word in quotes if it is data", excerpt(last.text))
+	}
+	return nil
+}
+
+func isSummary(word string) bool {
+	return isOneOf(strings.TrimSuffix(word, ":"), "total", "totals", "grand total", "sum", "mean", "average")
 }
 
 // readParts reads count parts at once. Each presumes that it starts on a row.
@@ -122,10 +145,11 @@ func (p *part) readRows() error {
 		}
 		line, hashed := s.line, s.text[s.offset] == '#'
 		cells = s.row(cells)
-		if allEmpty(cells) || hashed && len(cells) != p.width && !isMissing(cells[0].text) {
+		hashed = hashed && !isSheetError(cells[0].text)
+		if allEmpty(cells) || hashed && len(cells) < p.width && !p.hashedLabels {
 			continue
 		}
-		if hashed && !isMissing(cells[0].text) {
+		if hashed && !p.hashedLabels {
 			return fault(line, "", `this line starts with # and may be a row or a comment; put its first cell in quotes, or a blank after the #`)
 		}
 		if err := p.checkWidth(cells, line); err != nil {

@@ -3,6 +3,7 @@ package data
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 	"unicode"
@@ -61,14 +62,14 @@ func printable(text string) string {
 }
 
 // nearest returns the name that is closest to want, or "" if none is close.
-func nearest(want string, names []string) string {
+func nearest(want string, names iter.Seq[string]) string {
 	target := []rune(fold(want))
 	best, least := "", len(target)/3+2
-	for _, name := range names {
+	for name := range names {
 		folded := fold(name)
 		distance := least
-		if runes := []rune(folded); len(runes) < len(target)+least {
-			distance = editDistance(target, runes)
+		if utf8.RuneCountInString(folded) < len(target)+least {
+			distance = editDistance(target, []rune(folded))
 		}
 		if len(target) > 2 && strings.HasPrefix(folded, string(target)) {
 			distance = 1 // such as a name followed by its unit

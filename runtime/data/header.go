@@ -1,7 +1,7 @@
 package data
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +66,9 @@ func (r *request) add(spellings ...string) {
 
 // fold removes the differences of case and spacing between names.
 func fold(name string) string {
+	if len(name) > maxNameBytes {
+		return name
+	}
 	return strings.ToLower(strings.Join(strings.Fields(name), " "))
 }
 
@@ -76,6 +79,7 @@ type header struct {
 	cells    []cell
 	body     scanner     // at the line below
 	position map[int]int // from a requested name to its cell
+	near     string      // of an incomplete header, the cell most like the first missing name
 	clash    error       // set if two cells stand for one name
 }
 
@@ -91,6 +95,9 @@ func (r *request) match(line int, cells []cell, body scanner) *header {
 			h.position[name] = at
 		}
 	}
+	if !h.complete() {
+		h.near = h.suggestion()
+	}
 	return h
 }
 
@@ -101,7 +108,7 @@ func (h *header) complete() bool { return len(h.position) == len(h.names) }
 func findHeader(text string, requests []*request) (*header, error) {
 	var best *header
 	lines := scanner{text: text, line: 1}
-	for ; !lines.done() && lines.line <= maxTitleLines+1 && lines.offset <= maxTitleBytes; lines.skipLine() {
+	for ; lines.nearTop(); lines.skipLine() {
 		if best != nil && best.complete() && best.fitsRow(lines) {
 			break
 		}
@@ -137,7 +144,8 @@ func readings(at scanner, requests []*request) (all []*header) {
 		}
 		for _, r := range requests {
 			h := r.match(at.line, cells, body)
-			if !h.complete() && strings.HasPrefix(at.text[at.offset:], "#") { // as NumPy writes a header
+			hashed := strings.HasPrefix(at.text[at.offset:], "#") // as NumPy writes a header
+			if hashed && (!h.complete() || separator == blanks && cells[0].text == "#") {
 				body.offset, body.line = at.offset+1, at.line
 				uncommented := body.row(nil)
 				h = r.match(at.line, uncommented, body)
@@ -177,49 +185,71 @@ func (r *request) numeric() int {
 // isNumeric reports whether a cell holds a number or says that one is missing.
 func isNumeric(c cell) bool {
 	_, _, err := parseNumber(c.text)
-	return c.text != "" && err != errNotNumber
+	return c.text != "" && (err == nil || errors.Is(err, errInfinite))
 }
 
-// closerThan ranks incomplete headers, to choose the one that an error is about.
+func isText(c cell) bool { return !isNumeric(c) }
+
+// closerThan ranks an incomplete header, to choose the line that an error is about.
 func (h *header) closerThan(other *header) bool {
-	if len(h.position) != len(other.position) {
-		return len(h.position) > len(other.position) && !other.complete()
+	return !other.complete() && slices.Compare(h.merits(), other.merits()) > 0
+}
+
+// merits lists the signs that a line was meant as the header, the weightiest first.
+func (h *header) merits() []int {
+	count := func(holds bool) int {
+		if holds {
+			return 1
+		}
+		return 0
 	}
-	if other.complete() || slices.ContainsFunc(h.cells, isNumeric) {
-		return false
+	return []int{
+		len(h.position),
+		count(h.near != "" && len(h.cells) > 1),
+		count(h.body.separator != blanks && h.body.separator != noSeparator),
+		count(!slices.ContainsFunc(h.cells, isNumeric)),
+		count(h.near != ""),
+		len(h.cells),
 	}
-	if h.body.separator == blanks {
-		return h.line == other.line && len(other.cells) == 1
+}
+
+// firstMissing returns the first requested name that an incomplete header lacks.
+func (h *header) firstMissing() string {
+	for name := 0; ; name++ {
+		if _, found := h.position[name]; !found {
+			return h.names[name]
+		}
 	}
-	return len(h.cells) > len(other.cells) || other.body.separator == blanks && len(h.cells) > 1
+}
+
+// suggestion returns the unused cell that is nearest to the first missing name, if any is near.
+func (h *header) suggestion() string {
+	return nearest(h.firstMissing(), func(yield func(string) bool) {
+		for _, c := range h.cells {
+			if name := c.content(); h.spellings[fold(name)] == nil && !yield(name) {
+				return
+			}
+		}
+	})
 }
 
 // missingColumn explains why the header is incomplete.
 func (h *header) missingColumn() error {
-	name := 0
-	for ; ; name++ {
-		if _, found := h.position[name]; !found {
-			break
-		}
+	const noColumn, mostShown = "the file has no such column; ", 12
+	if h.near != "" {
+		return fault(h.line, h.firstMissing(), noColumn+"did you mean %s? Rename it in the file or in the model", excerpt(h.near))
 	}
-	var unused, shown []string
-	for at, c := range h.cells {
-		if c.text != "" && h.spellings[fold(c.content())] == nil {
-			unused = append(unused, c.content())
-		}
-		if at < 12 {
-			shown = append(shown, excerpt(c.content()))
-		} else if at == 12 {
-			shown = append(shown, "…")
-		}
+	if !slices.ContainsFunc(h.cells, isText) {
+		return fault(h.line, h.firstMissing(), noColumn+"add a line of column names above the numbers")
 	}
-	advice := "the header has " + strings.Join(shown, ", ")
-	if near := nearest(h.names[name], unused); near != "" {
-		advice = fmt.Sprintf("did you mean %s? Rename it in the file or in the model", excerpt(near))
-	} else if !slices.ContainsFunc(h.cells, isText) {
-		advice = "add a line of column names above the numbers"
+	var shown []string
+	for _, c := range h.cells[:min(len(h.cells), mostShown)] {
+		shown = append(shown, excerpt(c.content()))
 	}
-	return fault(h.line, h.names[name], "the file has no such column; %s", advice)
+	if len(h.cells) > mostShown {
+		shown = append(shown, "…")
+	}
+	return fault(h.line, h.firstMissing(), noColumn+"the header has %s", strings.Join(shown, ", "))
 }
 
 // layout works out where the requested columns are in the rows below the header.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // ReadMatrix reads a bare list or matrix of numbers and returns it row by row.
@@ -44,27 +46,27 @@ func readMatrix(r io.Reader) (*table, error) {
 // findMatrix returns the layout of the first line that holds numbers.
 func findMatrix(text string) (*layout, error) {
 	var above []cell // the nearest line of names
-	for lines := (scanner{text: text, line: 1}); !lines.done() && lines.line <= maxTitleLines+1 && lines.offset <= maxTitleBytes; lines.skipLine() {
+	for lines := (scanner{text: text, line: 1}); lines.nearTop(); lines.skipLine() {
 		body, cells := splitMatrixRow(lines)
 		switch {
-		case allEmpty(cells) || text[lines.offset] == '#':
-		case !startsMatrix(cells, body.separator, above):
-			above = cells
-		default:
+		case allEmpty(cells) || text[lines.offset] == '#' && !isSheetError(cells[0].text):
+		case startsMatrix(cells, body.separator, above):
 			return matrixLayout(body, cells, above)
+		default:
+			above = cells
 		}
 	}
 	return nil, fault(0, "", "the file holds no rows of numbers")
 }
 
-// splitMatrixRow splits a line at the first separator that leaves numbers
-// after the first cell, or else at the first that splits it at all.
+// splitMatrixRow splits a line at the first separator that breaks no number,
+// or else at the first that splits it at all.
 func splitMatrixRow(at scanner) (body scanner, cells []cell) {
 	for _, separator := range separators {
 		at.separator = separator
 		ahead := at
 		split := ahead.row(nil)
-		if len(split) > 1 && !slices.ContainsFunc(split, startsLikeBadNumber) {
+		if len(split) > 1 && !slices.ContainsFunc(split, isBrokenNumber) {
 			return at, split
 		}
 		if len(cells) < 2 && (len(split) > 1 || separator == noSeparator) {
@@ -74,26 +76,39 @@ func splitMatrixRow(at scanner) (body scanner, cells []cell) {
 	return body, cells
 }
 
-func startsLikeBadNumber(c cell) bool {
-	digits := strings.TrimLeft(c.text, "+-.")
-	return digits != "" && digits[0]-'0' <= 9 && !isNumeric(c)
+// isBrokenNumber reports whether a cell was meant as a number but is none.
+func isBrokenNumber(c cell) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(c.text, "+-.("))
+	return (unicode.IsDigit(first) || isSheetError(c.text)) && isText(c)
 }
 
 // startsMatrix tells a row of numbers, sound or not, from a title or a header.
 func startsMatrix(cells []cell, separator byte, above []cell) bool {
-	first, last := cells[0], cells[len(cells)-1]
+	first, rest := cells[0], cells[1:]
 	switch {
-	case first.text == "": // the corner above row names
-		return false
-	case isNumeric(first), len(cells) == 1 && startsLikeBadNumber(first):
+	case isNumeric(first), len(cells) == 1 && isBrokenNumber(first):
 		return true
-	case separator == blanks: // a title such as "Week 1" also ends in a number
-		return isNumeric(last) && (len(above) == len(cells)-1 && above[0].quoted == first.quoted || !slices.ContainsFunc(cells[1:], isText) && len(cells) > 2)
+	case first.text == "" && countsUp(rest): // pandas names columns 0, 1, 2, …
+		return false
+	case separator == blanks && len(above) != len(rest): // a title such as "Week 1" ends in a number
+		return len(rest) > 1 && !slices.ContainsFunc(rest, isText)
 	}
-	return isNumeric(last)
+	return slices.ContainsFunc(rest, isNumeric)
 }
 
-func isText(c cell) bool { return !isNumeric(c) }
+// countsUp reports whether the cells are 0, 1, 2, … or 1, 2, 3, ….
+func countsUp(cells []cell) bool {
+	first := 0
+	if len(cells) > 0 && cells[0].text == "1" {
+		first = 1
+	}
+	for i, c := range cells {
+		if c.text != strconv.Itoa(first+i) {
+			return false
+		}
+	}
+	return true
+}
 
 // matrixLayout places the columns, given the first row and the line of names above it.
 func matrixLayout(body scanner, cells, above []cell) (*layout, error) {
@@ -101,13 +116,9 @@ func matrixLayout(body scanner, cells, above []cell) (*layout, error) {
 		cells = cells[:len(cells)-1] // a separator ends the line
 	}
 	first := 0
-	switch {
-	case above == nil || len(cells) == 1:
-	case len(above) == len(cells) && above[0].text == "",
-		len(above) >= len(cells)-1 && isText(cells[0]) && !startsLikeBadNumber(cells[0]),
-		len(above) == len(cells)-1 && cells[0].quoted && above[0].quoted && !cells[1].quoted:
-		first = 1 // row names
-	case len(above) == 1 && len(cells) == 2 && body.separator == ',':
+	if hasRowNames(body, cells, above) {
+		first = 1
+	} else if len(above) == 1 && len(cells) == 2 && body.separator == ',' && !strings.Contains(cells[0].text+cells[1].text, ".") {
 		return nil, fault(body.line, "", "one name stands above two cells, so the comma may be a decimal mark; use decimal points, or name both columns")
 	}
 	l := &layout{body: body, width: len(cells), label: column{at: -1}}
@@ -115,4 +126,22 @@ func matrixLayout(body scanner, cells, above []cell) (*layout, error) {
 		l.columns = append(l.columns, column{name: strconv.Itoa(at + 1 - first), at: at})
 	}
 	return l, nil
+}
+
+// hasRowNames reports whether the first column names the rows: the header has
+// an empty corner or, as R writes it, none; or no cell of the column is a number.
+func hasRowNames(body scanner, cells, above []cell) bool {
+	switch {
+	case len(cells) == 1 || len(above) < max(len(cells)-1, 1):
+		return false
+	case len(above) == len(cells) && above[0].text == "",
+		len(above) == len(cells)-1 && cells[0].quoted && above[0].quoted && !cells[1].quoted:
+		return true
+	}
+	for row := body.nextFilled(); row != nil; row = body.nextFilled() {
+		if row[0].text == "" || isNumeric(row[0]) || isBrokenNumber(row[0]) {
+			return false
+		}
+	}
+	return true
 }

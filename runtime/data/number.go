@@ -23,6 +23,7 @@ const (
 
 var (
 	errNotNumber = errors.New("is not a number; correct it, or write NA if the value is missing")
+	errFormula   = errors.New("is a formula whose value was not stored; open the file in a spreadsheet and save it again")
 	errInfinite  = errors.New("is infinite or too large; correct it, or write NA if the value is missing")
 )
 
@@ -44,6 +45,8 @@ func parseNumber(text string) (float64, mark, error) {
 		return 0, noMark, nil
 	case isOneOf(strings.TrimLeft(text, "+-"), "inf", "infinity", "∞"):
 		return 0, noMark, errInfinite
+	case text[0] == '=':
+		return 0, noMark, errFormula
 	case strings.Contains(text, "−"):
 		return parseNumber(strings.ReplaceAll(text, "−", "-"))
 	}
@@ -52,6 +55,11 @@ func parseNumber(text string) (float64, mark, error) {
 
 func isMissing(text string) bool {
 	return text == "" || isOneOf(text, "NA", "NaN", ".", "N/A", "#N/A", "<NA>", "NULL")
+}
+
+// isSheetError reports whether text is what a spreadsheet shows for a failed formula.
+func isSheetError(text string) bool {
+	return isOneOf(text, "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 }
 
 func isOneOf(text string, words ...string) bool {
@@ -185,24 +193,13 @@ func (s *sightings) check(column string, ofFile mark) error {
 		return fault(second.line, column, "%s has another decimal mark than %s on line %d; use one mark throughout",
 			excerpt(second.text), excerpt(first.text), first.line)
 	}
-	doubt, symbol := s[doubtfulComma], ","
+	doubt, symbol, decimal := s[doubtfulComma], ",", "."
 	if s.decimalMark(ofFile) == comma {
-		doubt, symbol = s[doubtfulPoint], "."
+		doubt, symbol, decimal = s[doubtfulPoint], ".", ","
 	}
 	if doubt.line == 0 {
 		return nil
 	}
-	asDecimal := strings.Map(swapMarks, doubt.text)
 	return fault(doubt.line, column, "%s is ambiguous: %q may mark thousands or decimals; write %s or %s",
-		excerpt(doubt.text), symbol, strings.Replace(doubt.text, symbol, "", 1), asDecimal)
-}
-
-func swapMarks(r rune) rune {
-	switch r {
-	case '.':
-		return ','
-	case ',':
-		return '.'
-	}
-	return r
+		excerpt(doubt.text), symbol, strings.Replace(doubt.text, symbol, "", 1), strings.Replace(doubt.text, symbol, decimal, 1))
 }

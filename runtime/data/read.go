@@ -11,11 +11,13 @@ import (
 
 // The limits that docs/data.md states.
 const (
-	maxFileBytes  = 512 << 20
-	maxValues     = 50_000_000 // rows times wanted columns
-	maxColumns    = 1 << 20
-	maxTitleLines = 1000
-	maxTitleBytes = 1 << 18
+	maxFileBytes     = 512 << 20
+	maxWorkbookBytes = 256 << 20  // unpacked
+	maxValues        = 50_000_000 // rows times wanted columns
+	maxColumns       = 1 << 20
+	maxNameBytes     = 4096 // a longer name must match exactly
+	maxTitleLines    = 1000
+	maxTitleBytes    = 1 << 18
 )
 
 // Read reads the columns of a schema from delimited text or an Excel workbook.
@@ -77,6 +79,9 @@ func slurp(r io.Reader) (string, error) {
 // firstSheet applies find to the text of a file or, for a workbook, to each
 // sheet until it succeeds.
 func firstSheet[T any](file string, find func(text string) (*T, error)) (*T, error) {
+	if strings.HasPrefix(file, zipSignature) {
+		return searchWorkbook(file, find)
+	}
 	text, err := decode(file)
 	if err != nil {
 		return nil, err

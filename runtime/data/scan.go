@@ -108,6 +108,31 @@ func (s *scanner) skipPadding(i int) int {
 
 func (s *scanner) done() bool { return s.offset == len(s.text) }
 
+// nearTop reports whether the next line may still be a title or the header.
+func (s *scanner) nearTop() bool {
+	return !s.done() && s.line <= maxTitleLines+1 && s.offset <= maxTitleBytes
+}
+
+// rowAt returns the row that starts on the given line, looking back from the end.
+func (s *scanner) rowAt(line int32) []cell {
+	at := *s
+	at.offset = len(s.text) + 1
+	for n := s.line + strings.Count(s.text[s.offset:], "\n"); n >= int(line); n-- {
+		at.offset = strings.LastIndexByte(s.text[:at.offset-1], '\n') + 1
+	}
+	return at.row(nil)
+}
+
+// everyLineStarts reports whether all the remaining lines that are not blank start with prefix.
+func (s *scanner) everyLineStarts(prefix string) bool {
+	for line := range strings.Lines(s.text[s.offset:]) {
+		if !strings.HasPrefix(line, prefix) && strings.TrimSpace(line) != "" {
+			return false
+		}
+	}
+	return true
+}
+
 // skipLine moves to the next line, whatever quotes this one holds.
 func (s *scanner) skipLine() {
 	_, rest, _ := strings.Cut(s.text[s.offset:], "\n")
@@ -115,7 +140,7 @@ func (s *scanner) skipLine() {
 	s.line++
 }
 
-// atComment reports whether the next line starts with a # and a blank.
+// atComment reports whether the next line starts with "# " or "##".
 func (s *scanner) atComment() bool {
 	rest := s.text[s.offset:]
 	return len(rest) > 1 && rest[0] == '#' && (rest[1] == ' ' || rest[1] == '#')

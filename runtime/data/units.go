@@ -28,7 +28,7 @@ func (l *labels) ofCell(c cell) (int32, error) {
 	case !c.quoted && len(c.text) <= len("#N/A") && isMissing(c.text):
 		return 0, fmt.Errorf("%s is a missing value, and every row needs the label of its unit; put it in quotes if it is a name", c.text)
 	}
-	l.last, l.lastUnit = c, l.ofName(withoutZeroDecimals(c.content()))
+	l.last, l.lastUnit = c, l.ofName(withoutZeroDecimals(strings.ReplaceAll(c.content(), "\u00a0", " ")))
 	return l.lastUnit, nil
 }
 

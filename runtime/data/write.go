@@ -75,14 +75,16 @@ func appendNumber(line []byte, value float64) []byte {
 
 // textCell writes text so that neither a spreadsheet nor Read takes it for anything else.
 func textCell(text string) string {
-	if _, _, isNumber := parseDecimal(text); !isNumber && startsFormula(text) {
+	if _, err := strconv.Atoi(text); err != nil && startsFormula(text) { // -1 is harmless
 		text = "'" + text
 	}
-	if isMissing(text) || strings.ContainsAny(text, "\",;|#\t\r\n ") {
-		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	if isMissing(text) || isSummary(text) || strings.ContainsAny(text, "\",;|#\t\r\n ") {
+		return quote(text)
 	}
 	return text
 }
+
+func quote(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 
 // startsFormula reports whether a spreadsheet would evaluate the text, were it
 // not for any apostrophes before it.
