@@ -1,0 +1,73 @@
+package ir
+
+import (
+	"fmt"
+	"math"
+)
+
+// maxFolded bounds the entries of one constant.
+const maxFolded = 1 << 27
+
+// Values holds the entries of nodes, each in the order of its shape.
+type Values map[*Node][]float64
+
+// Evaluate computes n, and adds it and all that is behind it to v, which must hold the leaves. The
+// batch has width members. This is the plain way to run a graph, one node at a time.
+func (v Values) Evaluate(n *Node, width int) ([]float64, error) {
+	if values, known := v[n]; known {
+		return values, nil
+	}
+	if values := n.folded.Load(); values != nil {
+		return *values, nil
+	}
+	switch op := n.Op.(type) {
+	case number:
+		return []float64{math.Float64frombits(uint64(op))}, nil
+	case *table:
+		return op.values, nil
+	case *Leaf:
+		return nil, fmt.Errorf("%s has no value", op.Label)
+	}
+	if n.Shape.SizeAt(width) > maxFolded {
+		return nil, fmt.Errorf("%v has more than %d entries", n.Shape, maxFolded)
+	}
+	args := make([][]float64, len(n.Args))
+	for i, arg := range n.Args {
+		var err error
+		if args[i], err = v.Evaluate(arg, width); err != nil {
+			return nil, err
+		}
+	}
+	out := make([]float64, n.Shape.SizeAt(width))
+	if err := n.Kernel(width)(out, args); err != nil {
+		return nil, err
+	}
+	v[n] = out
+	return out, nil
+}
+
+// Fold returns the entries of the constant n, which the caller must not change.
+func (n *Node) Fold() []float64 {
+	return Values{}.Fold(n)
+}
+
+// Fold is [Node.Fold] for several constants that share work: v keeps what lies behind them.
+func (v Values) Fold(n *Node) []float64 {
+	if !n.IsConstant() {
+		Failf("this must be a constant")
+	}
+	values, err := v.Evaluate(n, 1)
+	if err != nil {
+		Failf("%v", err)
+	}
+	n.folded.Store(&values)
+	return values
+}
+
+// settled replaces a scalar constant by its number, which the builders can simplify.
+func (n *Node) settled() *Node {
+	if len(n.Shape) > 0 || !n.IsConstant() {
+		return n
+	}
+	return n.Graph.Number(n.Fold()[0])
+}

@@ -1,0 +1,58 @@
+package ir
+
+// Law is a probability law whose arguments are nodes. It offers what it has and leaves the rest nil;
+// the planner picks a likelihood first, and only then asks for draws, moments or a density.
+type Law struct {
+	Name string
+	// Shape is that of one draw: the law's arguments, broadcast, with Event.
+	Shape Shape
+	// Event holds the dimensions along which the entries of a draw depend on each other. Along all
+	// others they are independent.
+	Event Shape
+
+	// Draw returns a new draw over shape, which covers Shape, as a map of new Noise leaves. It is nil
+	// for an improper law.
+	Draw func(shape Shape) *Node
+	// LogDensity returns the log density or mass at x, with all constants, for each entry outside
+	// Event. Outside the support it is −∞.
+	LogDensity func(x *Node) *Node
+	// Mean and Variance are given for each entry, by laws with no Event whose variance can be finite.
+	Mean, Variance *Node
+	// Lower and Upper bound the support.
+	Lower, Upper *Node
+	// LogCDF and LogSurvival return log P(X ≤ x) and log P(X > x), and Quantile inverts the first
+	// probability. They are for laws with no Event.
+	LogCDF, LogSurvival, Quantile func(x *Node) *Node
+
+	// Normal says that the law is that of Mean + √Variance·Z.
+	Normal bool
+	// Discrete says that LogDensity is a mass, at least somewhere.
+	Discrete bool
+	// Outcomes is the number of names that an observation of this law takes, if more than one. They
+	// are the entries along List(Outcomes), which is in Event.
+	Outcomes int
+	// Chart gives free coordinates to a law that lives on a curved set.
+	Chart *Chart
+}
+
+// Chart writes a value as a function of independent coordinates.
+type Chart struct {
+	Law         *Law // of the coordinates
+	Value       func(coordinates *Node) *Node
+	Coordinates func(value *Node) *Node
+}
+
+// Describe names the law.
+func (l *Law) Describe() string { return "the law " + l.Name }
+
+// PointMass returns the law of a value that is observed with no further noise.
+func PointMass(value *Node) *Law {
+	return &Law{
+		Name:     "point mass",
+		Shape:    value.Shape,
+		Draw:     func(shape Shape) *Node { return value.Expand(shape...) },
+		Mean:     value,
+		Variance: value.Graph.Number(0),
+		Normal:   true,
+	}
+}

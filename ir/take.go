@@ -1,0 +1,113 @@
+package ir
+
+import "math"
+
+// take looks entries up at positions that are themselves values.
+type take struct{ dim *Dim }
+
+// Take returns the entries of n along d at the whole positions index, which count from 0. The
+// dimensions of index take the place of d, and pair with those that n has too. A position outside d
+// gives NaN.
+func (n *Node) Take(d *Dim, index *Node) *Node {
+	shape, x := n.Shape.Without(d).With(index.Shape...), n.compact()
+	if !x.Shape.Has(d) {
+		return x.Expand(shape...)
+	}
+	index = index.compact()
+	if at, ok := index.Literal(); ok && at >= 0 && at < float64(d.Len) {
+		return x.Pick(d, int(at)).Expand(shape...)
+	}
+	return n.Graph.node(take{d}, x.Shape.Without(d).With(index.Shape...), x, index).Expand(shape...)
+}
+
+func (take) Name() string { return "take" }
+
+func (op take) along() Shape { return Shape{op.dim} }
+
+func (op take) rebuild(_ *Node, args []*Node) *Node { return args[0].Take(op.dim, args[1]) }
+
+// lookups walks the entries of a take or put. Its arrays are the entries, the table and the index.
+type lookups struct {
+	starts []offsets
+	inner  loop
+	step   int
+	limit  float64
+}
+
+func newLookups(walk, entries, table Shape, d *Dim, index Shape, width int) lookups {
+	hidden := spliced(table, d, Shape{d.Twin()}) // the index may run over d itself
+	outer, inner := newNest(walk, width, entries, hidden, index).pop()
+	return lookups{outer.starts(), inner, strideOf(table, d, width), float64(d.Len)}
+}
+
+func (op take) kernel(n *Node, width int) Kernel {
+	l := newLookups(n.Shape, n.Shape, n.Args[0].Shape, op.dim, n.Args[1].Shape, width)
+	return func(out []float64, args [][]float64) error {
+		table, index, stride := args[0], args[1], l.inner.stride
+		for _, at := range l.starts {
+			for i := range l.inner.count {
+				value := math.NaN()
+				if position := index[at[2]+i*stride[2]]; position >= 0 && position < l.limit {
+					value = table[at[1]+i*stride[1]+int(position)*l.step]
+				}
+				out[at[0]+i] = value
+			}
+		}
+		return nil
+	}
+}
+
+func (take) Failure() string { return "a position is outside its list or axis" }
+
+func (take) LinearIn(arg int) bool { return arg == 0 }
+
+func (op take) Transpose(n *Node, _ int, cotangent *Node) *Node {
+	return cotangent.Put(op.dim, n.Args[1], n.Shape.Without(n.Args[0].Shape.Without(op.dim)...)...)
+}
+
+// put adds entries into a table: the transpose of take.
+type put struct {
+	dim    *Dim
+	summed *Shape
+}
+
+// Put returns the array over d whose entry k is the sum, over the dimensions summed, of the entries
+// of n whose index is k. An index outside d adds nothing.
+func (n *Node) Put(d *Dim, index *Node, summed ...*Dim) *Node {
+	x := n.Expand(summed...)
+	shape := x.Shape.With(index.Shape...).Without(summed...).With(d)
+	if x.IsZero() {
+		return n.Graph.Zeros(shape...)
+	}
+	return n.Graph.node(put{d, n.Graph.Intern(ShapeOf(summed...))}, shape, x, index)
+}
+
+func (put) Name() string { return "put" }
+
+func (op put) along() Shape { return op.summed.With(op.dim) }
+
+func (op put) rebuild(_ *Node, args []*Node) *Node { return args[0].Put(op.dim, args[1], *op.summed...) }
+
+func (op put) kernel(n *Node, width int) Kernel {
+	entries, index := n.Args[0].Shape, n.Args[1].Shape
+	l := newLookups(entries.With(index...), entries, n.Shape, op.dim, index, width)
+	return func(out []float64, args [][]float64) error {
+		clear(out)
+		entries, index, stride := args[0], args[1], l.inner.stride
+		for _, at := range l.starts {
+			for i := range l.inner.count {
+				if position := index[at[2]+i*stride[2]]; position >= 0 && position < l.limit {
+					out[at[1]+i*stride[1]+int(position)*l.step] += entries[at[0]+i*stride[0]]
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func (put) LinearIn(arg int) bool { return arg == 0 }
+
+func (op put) Transpose(n *Node, _ int, cotangent *Node) *Node {
+	entries, index := n.Args[0].Shape, n.Args[1]
+	return cotangent.Take(op.dim, index).Sum(index.Shape.Without(entries...)...)
+}
