@@ -112,19 +112,24 @@ func TestSumsDoNotDependOnTheSplit(t *testing.T) {
 	const m, n, k = 29, 125, 141
 	r := rand.New(rand.NewPCG(6, 6))
 	a, b := reals(r, k*n), reals(r, k*n)
+	column := func(data []float64, j, rows int) []float64 {
+		c := make([]float64, rows)
+		gather(c, data[j:], n)
+		return c
+	}
 	onEachPath(t, func(t *testing.T) {
 		whole, part := make([]float64, k*n), make([]float64, k)
 		Gemm(whole, n, Operand{a, 1, m}, b, n, m, n, k)
 		for j := range n {
 			Gemm(part, 1, Operand{a, 1, m}, b[j:], n, m, 1, k)
 			Gemm(part[m:], 2, Operand{a[j%m:], 0, m}, b[j:], n, 1, 1, k)
-			wantSame(t, part, column(whole, j, n, m), "Gemm")
+			wantSame(t, part, column(whole, j, m), "Gemm")
 			wantSame(t, part[m:], whole[j%m*n+j:][:1], "Gemm of one element")
 		}
 		Dots(whole, n, a, k, b, k, m, n, k)
 		for j := range n {
 			Dots(part, 1, a, k, b[j*k:], k, m, 1, k)
-			wantSame(t, part, column(whole, j, n, m), "Dots")
+			wantSame(t, part, column(whole, j, m), "Dots")
 		}
 		SumProducts(whole, Operand{a, n, 1}, Operand{b, n, 1}, k, n)
 		for j := range n {
@@ -133,14 +138,8 @@ func TestSumsDoNotDependOnTheSplit(t *testing.T) {
 		}
 		Scan(whole, a, Operand{b, n, 1}, k, n, false)
 		for j := range n {
-			Scan(part, column(a, j, n, k), Operand{b[j:], n, 1}, k, 1, false)
-			wantSame(t, part, column(whole, j, n, k), "Scan")
+			Scan(part, column(a, j, k), Operand{b[j:], n, 1}, k, 1, false)
+			wantSame(t, part, column(whole, j, k), "Scan")
 		}
 	})
-}
-
-func column(data []float64, j, stride, rows int) []float64 {
-	c := make([]float64, rows)
-	gather(c, data[j:], stride)
-	return c
 }

@@ -6,6 +6,7 @@ const (
 
 	// A panel of b fits in the first-level cache.
 	panelDepth, panelWidth = 128, 32
+	panelSize              = panelDepth * panelWidth
 )
 
 // Gemm sets dst[i*ldd+j] = Σ_p a(i,p)·b[p*ldb+j] for i < m, j < n and p < k.
@@ -21,7 +22,7 @@ func Gemm(dst []float64, ldd int, a Operand, b []float64, ldb, m, n, k int) {
 	case n == 1 && ldd == 1 && a.Row == 1:
 		// The transposed product fills the lanes.
 		gemmSIMD(&dst[0], m, &b[0], 0, ldb, &a.Data[0], a.Col, 1, m, k, 0)
-	case m > 4*gemmRows && k*n > 4*panelDepth*panelWidth:
+	case m > 4*gemmRows && k*n > 4*panelSize:
 		gemmPanels(dst, ldd, &a, b, ldb, m, n, k)
 	default:
 		for i := 0; i < m; i += gemmRows {
@@ -47,7 +48,7 @@ func startProduct(dst []float64, ldd, m, n, k int) bool {
 // in the second-level cache, past each.
 func gemmPanels(dst []float64, ldd int, a *Operand, b []float64, ldb, m, n, k int) {
 	const block = 64 * gemmRows
-	var store [panelDepth*panelWidth + lineValues]float64
+	var store [panelSize + lineValues]float64
 	panel := &aligned(store[:])[0]
 	for top := 0; top < m; top += block {
 		for p := 0; p < k; p += panelDepth {
@@ -95,8 +96,15 @@ func Dots(dst []float64, ldd int, a []float64, lda int, b []float64, ldb, m, n, 
 		// The transposed product takes four sums at a time.
 		dotsSIMD(&dst[0], m, &b[0], ldb, &a[0], lda, 1, m, k)
 	default:
-		for i := 0; i < m; i += dotsRows {
-			dotsSIMD(&dst[i*ldd], ldd, &a[i*lda], lda, &b[0], ldb, min(dotsRows, m-i), n, k)
+		// All of a runs past a few rows of b, which stay in the first-level cache.
+		width := n
+		if m > dotsRows && n*k > panelSize {
+			width = max(4, panelSize/k&^3)
+		}
+		for j := 0; j < n; j += width {
+			for i := 0; i < m; i += dotsRows {
+				dotsSIMD(&dst[i*ldd+j], ldd, &a[i*lda], lda, &b[j*ldb], ldb, min(dotsRows, m-i), min(width, n-j), k)
+			}
 		}
 	}
 }

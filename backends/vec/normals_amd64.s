@@ -58,23 +58,31 @@ DATA constants<>+400(SB)/8, $0x0000000000000000
 DATA constants<>+408(SB)/8, $0x9e3779b97f4a7c15
 DATA constants<>+416(SB)/8, $0x3c6ef372fe94f82a
 DATA constants<>+424(SB)/8, $0xdaa66d2c7ddf743f
-DATA constants<>+432(SB)/8, $0x00000000bf58476d
-DATA constants<>+440(SB)/8, $0x0000000094d049bb
-DATA constants<>+448(SB)/8, $0x4530000000000000
-DATA constants<>+456(SB)/8, $0x4530000000100000
-DATA constants<>+464(SB)/8, $0x00000000ffffffff
-DATA constants<>+472(SB)/8, $0x4330000000000000
-DATA constants<>+480(SB)/8, $0x0008000000000000
-DATA constants<>+488(SB)/8, $0x000fffffffffffff
-DATA constants<>+496(SB)/8, $0x3fe8000000000000
-DATA constants<>+504(SB)/8, $0x43300000000003ff
-DATA constants<>+512(SB)/8, $0xffffffffffffffff
-DATA constants<>+520(SB)/8, $0xffffffffffffffff
-DATA constants<>+528(SB)/8, $0xffffffffffffffff
-DATA constants<>+536(SB)/8, $0x0000000000000000
-DATA constants<>+544(SB)/8, $0x0000000000000000
-DATA constants<>+552(SB)/8, $0x0000000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $560
+DATA constants<>+432(SB)/8, $0x78dde6e5fd29f054
+DATA constants<>+440(SB)/8, $0x1715609f7c746c69
+DATA constants<>+448(SB)/8, $0xb54cda58fbbee87e
+DATA constants<>+456(SB)/8, $0x538454127b096493
+DATA constants<>+464(SB)/8, $0x0000000000000000
+DATA constants<>+472(SB)/8, $0x9e3779b97f4a7c15
+DATA constants<>+480(SB)/8, $0x3c6ef372fe94f82a
+DATA constants<>+488(SB)/8, $0xdaa66d2c7ddf743f
+DATA constants<>+496(SB)/8, $0x00000000bf58476d
+DATA constants<>+504(SB)/8, $0x0000000094d049bb
+DATA constants<>+512(SB)/8, $0x4530000000000000
+DATA constants<>+520(SB)/8, $0x4530000000100000
+DATA constants<>+528(SB)/8, $0x00000000ffffffff
+DATA constants<>+536(SB)/8, $0x4330000000000000
+DATA constants<>+544(SB)/8, $0x0008000000000000
+DATA constants<>+552(SB)/8, $0x000fffffffffffff
+DATA constants<>+560(SB)/8, $0x3fe8000000000000
+DATA constants<>+568(SB)/8, $0x43300000000003ff
+DATA constants<>+576(SB)/8, $0xffffffffffffffff
+DATA constants<>+584(SB)/8, $0xffffffffffffffff
+DATA constants<>+592(SB)/8, $0xffffffffffffffff
+DATA constants<>+600(SB)/8, $0x0000000000000000
+DATA constants<>+608(SB)/8, $0x0000000000000000
+DATA constants<>+616(SB)/8, $0x0000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $624
 
 // func normalsSIMD(dst *float64, seeds *[4]uint64, rows int, lanes int)
 // Requires: AVX, AVX512DQ
@@ -738,7 +746,7 @@ l5:
 l11:
 	MOVQ         $0x9e3779b97f4a7c15, BX
 	IMULQ        DX, BX
-	VMOVUPD      constants<>+0(SB), Z0
+	VMOVUPD      constants<>+400(SB), Z0
 	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Z1
 	VPADDQ       Z1, Z0, Z0
@@ -1279,7 +1287,7 @@ l1:
 	KMOVB        BX, K1
 	MOVQ         $0x9e3779b97f4a7c15, CX
 	IMULQ        DX, CX
-	VMOVUPD      constants<>+0(SB), Z0
+	VMOVUPD      constants<>+400(SB), Z0
 	VMOVQ        CX, X1
 	VPBROADCASTQ X1, Z1
 	VPADDQ       Z1, Z0, Z0
@@ -1809,7 +1817,7 @@ l21:
 l2:
 	MOVQ         $0x9e3779b97f4a7c15, CX
 	IMULQ        DX, CX
-	VMOVUPD      constants<>+0(SB), Z0
+	VMOVUPD      constants<>+400(SB), Z0
 	VMOVQ        CX, X1
 	VPBROADCASTQ X1, Z1
 	VPADDQ       Z1, Z0, Z0
@@ -2351,7 +2359,7 @@ avx2:
 l31:
 	MOVQ         $0x9e3779b97f4a7c15, BX
 	IMULQ        DX, BX
-	VMOVUPD      constants<>+400(SB), Y0
+	VMOVUPD      constants<>+464(SB), Y0
 	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Y1
 	VPADDQ       Y1, Y0, Y0
@@ -2363,7 +2371,7 @@ l31:
 	VPSRLQ       $0x20, Y1, Y2
 	VBROADCASTSD constants<>+128(SB), Y3
 	VPMULUDQ     Y3, Y2, Y2
-	VBROADCASTSD constants<>+432(SB), Y3
+	VBROADCASTSD constants<>+496(SB), Y3
 	VPMULUDQ     Y3, Y1, Y3
 	VPADDQ       Y3, Y2, Y2
 	VBROADCASTSD constants<>+128(SB), Y3
@@ -2375,7 +2383,7 @@ l31:
 	VPSRLQ       $0x20, Y1, Y2
 	VBROADCASTSD constants<>+136(SB), Y3
 	VPMULUDQ     Y3, Y2, Y2
-	VBROADCASTSD constants<>+440(SB), Y3
+	VBROADCASTSD constants<>+504(SB), Y3
 	VPMULUDQ     Y3, Y1, Y3
 	VPADDQ       Y3, Y2, Y2
 	VBROADCASTSD constants<>+136(SB), Y3
@@ -2391,7 +2399,7 @@ l31:
 	VPSRLQ       $0x20, Y2, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
 	VPMULUDQ     Y4, Y3, Y3
-	VBROADCASTSD constants<>+432(SB), Y4
+	VBROADCASTSD constants<>+496(SB), Y4
 	VPMULUDQ     Y4, Y2, Y4
 	VPADDQ       Y4, Y3, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
@@ -2403,7 +2411,7 @@ l31:
 	VPSRLQ       $0x20, Y2, Y3
 	VBROADCASTSD constants<>+136(SB), Y4
 	VPMULUDQ     Y4, Y3, Y3
-	VBROADCASTSD constants<>+440(SB), Y4
+	VBROADCASTSD constants<>+504(SB), Y4
 	VPMULUDQ     Y4, Y2, Y4
 	VPADDQ       Y4, Y3, Y3
 	VBROADCASTSD constants<>+136(SB), Y4
@@ -2419,7 +2427,7 @@ l31:
 	VPSRLQ       $0x20, Y3, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+432(SB), Y5
+	VBROADCASTSD constants<>+496(SB), Y5
 	VPMULUDQ     Y5, Y3, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
@@ -2431,7 +2439,7 @@ l31:
 	VPSRLQ       $0x20, Y3, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+440(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y5
 	VPMULUDQ     Y5, Y3, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
@@ -2447,7 +2455,7 @@ l31:
 	VPSRLQ       $0x20, Y0, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+432(SB), Y5
+	VBROADCASTSD constants<>+496(SB), Y5
 	VPMULUDQ     Y5, Y0, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
@@ -2459,7 +2467,7 @@ l31:
 	VPSRLQ       $0x20, Y0, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+440(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y5
 	VPMULUDQ     Y5, Y0, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
@@ -2547,35 +2555,35 @@ l33:
 	VPOR         Y8, Y6, Y6
 	VPSRLQ       $0x20, Y4, Y8
 	VPSRLQ       $0x20, Y6, Y9
-	VBROADCASTSD constants<>+448(SB), Y10
+	VBROADCASTSD constants<>+512(SB), Y10
 	VPOR         Y10, Y8, Y8
 	VPOR         Y10, Y9, Y9
-	VBROADCASTSD constants<>+456(SB), Y10
+	VBROADCASTSD constants<>+520(SB), Y10
 	VSUBPD       Y10, Y8, Y8
 	VSUBPD       Y10, Y9, Y9
-	VBROADCASTSD constants<>+464(SB), Y10
+	VBROADCASTSD constants<>+528(SB), Y10
 	VPAND        Y10, Y4, Y4
 	VPAND        Y10, Y6, Y6
-	VBROADCASTSD constants<>+472(SB), Y10
+	VBROADCASTSD constants<>+536(SB), Y10
 	VPOR         Y10, Y4, Y4
 	VPOR         Y10, Y6, Y6
 	VADDPD       Y4, Y8, Y4
 	VADDPD       Y6, Y9, Y6
-	VBROADCASTSD constants<>+480(SB), Y8
+	VBROADCASTSD constants<>+544(SB), Y8
 	VPADDQ       Y8, Y4, Y4
 	VPADDQ       Y8, Y6, Y6
-	VBROADCASTSD constants<>+488(SB), Y8
+	VBROADCASTSD constants<>+552(SB), Y8
 	VPAND        Y8, Y4, Y9
 	VPAND        Y8, Y6, Y8
-	VBROADCASTSD constants<>+496(SB), Y10
+	VBROADCASTSD constants<>+560(SB), Y10
 	VPADDQ       Y10, Y9, Y9
 	VPADDQ       Y10, Y8, Y8
 	VPSRLQ       $0x34, Y4, Y4
 	VPSRLQ       $0x34, Y6, Y6
-	VBROADCASTSD constants<>+472(SB), Y10
+	VBROADCASTSD constants<>+536(SB), Y10
 	VPOR         Y10, Y4, Y4
 	VPOR         Y10, Y6, Y6
-	VBROADCASTSD constants<>+504(SB), Y10
+	VBROADCASTSD constants<>+568(SB), Y10
 	VSUBPD       Y10, Y4, Y4
 	VSUBPD       Y10, Y6, Y6
 	VBROADCASTSD constants<>+152(SB), Y10
@@ -2753,25 +2761,25 @@ l35:
 	VBROADCASTSD constants<>+144(SB), Y6
 	VPOR         Y6, Y4, Y4
 	VPSRLQ       $0x20, Y4, Y6
-	VBROADCASTSD constants<>+448(SB), Y7
+	VBROADCASTSD constants<>+512(SB), Y7
 	VPOR         Y7, Y6, Y6
-	VBROADCASTSD constants<>+456(SB), Y7
+	VBROADCASTSD constants<>+520(SB), Y7
 	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD constants<>+464(SB), Y7
+	VBROADCASTSD constants<>+528(SB), Y7
 	VPAND        Y7, Y4, Y4
-	VBROADCASTSD constants<>+472(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y7
 	VPOR         Y7, Y4, Y4
 	VADDPD       Y4, Y6, Y4
-	VBROADCASTSD constants<>+480(SB), Y6
+	VBROADCASTSD constants<>+544(SB), Y6
 	VPADDQ       Y6, Y4, Y4
-	VBROADCASTSD constants<>+488(SB), Y6
+	VBROADCASTSD constants<>+552(SB), Y6
 	VPAND        Y6, Y4, Y6
-	VBROADCASTSD constants<>+496(SB), Y7
+	VBROADCASTSD constants<>+560(SB), Y7
 	VPADDQ       Y7, Y6, Y6
 	VPSRLQ       $0x34, Y4, Y4
-	VBROADCASTSD constants<>+472(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y7
 	VPOR         Y7, Y4, Y4
-	VBROADCASTSD constants<>+504(SB), Y7
+	VBROADCASTSD constants<>+568(SB), Y7
 	VSUBPD       Y7, Y4, Y4
 	VBROADCASTSD constants<>+152(SB), Y7
 	VSUBPD       Y7, Y6, Y7
@@ -2874,11 +2882,11 @@ l28:
 	JLT          l30
 	JEQ          l29
 	NEGQ         CX
-	LEAQ         constants<>+536(SB), BX
+	LEAQ         constants<>+600(SB), BX
 	VMOVUPD      (BX)(CX*8), Y0
 	MOVQ         $0x9e3779b97f4a7c15, CX
 	IMULQ        DX, CX
-	VMOVUPD      constants<>+400(SB), Y1
+	VMOVUPD      constants<>+464(SB), Y1
 	VMOVQ        CX, X2
 	VPBROADCASTQ X2, Y2
 	VPADDQ       Y2, Y1, Y1
@@ -2890,7 +2898,7 @@ l28:
 	VPSRLQ       $0x20, Y2, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
 	VPMULUDQ     Y4, Y3, Y3
-	VBROADCASTSD constants<>+432(SB), Y4
+	VBROADCASTSD constants<>+496(SB), Y4
 	VPMULUDQ     Y4, Y2, Y4
 	VPADDQ       Y4, Y3, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
@@ -2902,7 +2910,7 @@ l28:
 	VPSRLQ       $0x20, Y2, Y3
 	VBROADCASTSD constants<>+136(SB), Y4
 	VPMULUDQ     Y4, Y3, Y3
-	VBROADCASTSD constants<>+440(SB), Y4
+	VBROADCASTSD constants<>+504(SB), Y4
 	VPMULUDQ     Y4, Y2, Y4
 	VPADDQ       Y4, Y3, Y3
 	VBROADCASTSD constants<>+136(SB), Y4
@@ -2918,7 +2926,7 @@ l28:
 	VPSRLQ       $0x20, Y3, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+432(SB), Y5
+	VBROADCASTSD constants<>+496(SB), Y5
 	VPMULUDQ     Y5, Y3, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
@@ -2930,7 +2938,7 @@ l28:
 	VPSRLQ       $0x20, Y3, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+440(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y5
 	VPMULUDQ     Y5, Y3, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
@@ -2946,7 +2954,7 @@ l28:
 	VPSRLQ       $0x20, Y4, Y5
 	VBROADCASTSD constants<>+128(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
-	VBROADCASTSD constants<>+432(SB), Y6
+	VBROADCASTSD constants<>+496(SB), Y6
 	VPMULUDQ     Y6, Y4, Y6
 	VPADDQ       Y6, Y5, Y5
 	VBROADCASTSD constants<>+128(SB), Y6
@@ -2958,7 +2966,7 @@ l28:
 	VPSRLQ       $0x20, Y4, Y5
 	VBROADCASTSD constants<>+136(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
-	VBROADCASTSD constants<>+440(SB), Y6
+	VBROADCASTSD constants<>+504(SB), Y6
 	VPMULUDQ     Y6, Y4, Y6
 	VPADDQ       Y6, Y5, Y5
 	VBROADCASTSD constants<>+136(SB), Y6
@@ -2974,7 +2982,7 @@ l28:
 	VPSRLQ       $0x20, Y1, Y5
 	VBROADCASTSD constants<>+128(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
-	VBROADCASTSD constants<>+432(SB), Y6
+	VBROADCASTSD constants<>+496(SB), Y6
 	VPMULUDQ     Y6, Y1, Y6
 	VPADDQ       Y6, Y5, Y5
 	VBROADCASTSD constants<>+128(SB), Y6
@@ -2986,7 +2994,7 @@ l28:
 	VPSRLQ       $0x20, Y1, Y5
 	VBROADCASTSD constants<>+136(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
-	VBROADCASTSD constants<>+440(SB), Y6
+	VBROADCASTSD constants<>+504(SB), Y6
 	VPMULUDQ     Y6, Y1, Y6
 	VPADDQ       Y6, Y5, Y5
 	VBROADCASTSD constants<>+136(SB), Y6
@@ -3074,35 +3082,35 @@ l38:
 	VPOR         Y9, Y7, Y7
 	VPSRLQ       $0x20, Y5, Y9
 	VPSRLQ       $0x20, Y7, Y10
-	VBROADCASTSD constants<>+448(SB), Y11
+	VBROADCASTSD constants<>+512(SB), Y11
 	VPOR         Y11, Y9, Y9
 	VPOR         Y11, Y10, Y10
-	VBROADCASTSD constants<>+456(SB), Y11
+	VBROADCASTSD constants<>+520(SB), Y11
 	VSUBPD       Y11, Y9, Y9
 	VSUBPD       Y11, Y10, Y10
-	VBROADCASTSD constants<>+464(SB), Y11
+	VBROADCASTSD constants<>+528(SB), Y11
 	VPAND        Y11, Y5, Y5
 	VPAND        Y11, Y7, Y7
-	VBROADCASTSD constants<>+472(SB), Y11
+	VBROADCASTSD constants<>+536(SB), Y11
 	VPOR         Y11, Y5, Y5
 	VPOR         Y11, Y7, Y7
 	VADDPD       Y5, Y9, Y5
 	VADDPD       Y7, Y10, Y7
-	VBROADCASTSD constants<>+480(SB), Y9
+	VBROADCASTSD constants<>+544(SB), Y9
 	VPADDQ       Y9, Y5, Y5
 	VPADDQ       Y9, Y7, Y7
-	VBROADCASTSD constants<>+488(SB), Y9
+	VBROADCASTSD constants<>+552(SB), Y9
 	VPAND        Y9, Y5, Y10
 	VPAND        Y9, Y7, Y9
-	VBROADCASTSD constants<>+496(SB), Y11
+	VBROADCASTSD constants<>+560(SB), Y11
 	VPADDQ       Y11, Y10, Y10
 	VPADDQ       Y11, Y9, Y9
 	VPSRLQ       $0x34, Y5, Y5
 	VPSRLQ       $0x34, Y7, Y7
-	VBROADCASTSD constants<>+472(SB), Y11
+	VBROADCASTSD constants<>+536(SB), Y11
 	VPOR         Y11, Y5, Y5
 	VPOR         Y11, Y7, Y7
-	VBROADCASTSD constants<>+504(SB), Y11
+	VBROADCASTSD constants<>+568(SB), Y11
 	VSUBPD       Y11, Y5, Y5
 	VSUBPD       Y11, Y7, Y7
 	VBROADCASTSD constants<>+152(SB), Y11
@@ -3280,25 +3288,25 @@ l40:
 	VBROADCASTSD constants<>+144(SB), Y7
 	VPOR         Y7, Y5, Y5
 	VPSRLQ       $0x20, Y5, Y7
-	VBROADCASTSD constants<>+448(SB), Y8
+	VBROADCASTSD constants<>+512(SB), Y8
 	VPOR         Y8, Y7, Y7
-	VBROADCASTSD constants<>+456(SB), Y8
+	VBROADCASTSD constants<>+520(SB), Y8
 	VSUBPD       Y8, Y7, Y7
-	VBROADCASTSD constants<>+464(SB), Y8
+	VBROADCASTSD constants<>+528(SB), Y8
 	VPAND        Y8, Y5, Y5
-	VBROADCASTSD constants<>+472(SB), Y8
+	VBROADCASTSD constants<>+536(SB), Y8
 	VPOR         Y8, Y5, Y5
 	VADDPD       Y5, Y7, Y5
-	VBROADCASTSD constants<>+480(SB), Y7
+	VBROADCASTSD constants<>+544(SB), Y7
 	VPADDQ       Y7, Y5, Y5
-	VBROADCASTSD constants<>+488(SB), Y7
+	VBROADCASTSD constants<>+552(SB), Y7
 	VPAND        Y7, Y5, Y7
-	VBROADCASTSD constants<>+496(SB), Y8
+	VBROADCASTSD constants<>+560(SB), Y8
 	VPADDQ       Y8, Y7, Y7
 	VPSRLQ       $0x34, Y5, Y5
-	VBROADCASTSD constants<>+472(SB), Y8
+	VBROADCASTSD constants<>+536(SB), Y8
 	VPOR         Y8, Y5, Y5
-	VBROADCASTSD constants<>+504(SB), Y8
+	VBROADCASTSD constants<>+568(SB), Y8
 	VSUBPD       Y8, Y5, Y5
 	VBROADCASTSD constants<>+152(SB), Y8
 	VSUBPD       Y8, Y7, Y8
@@ -3395,7 +3403,7 @@ l41:
 l29:
 	MOVQ         $0x9e3779b97f4a7c15, CX
 	IMULQ        DX, CX
-	VMOVUPD      constants<>+400(SB), Y0
+	VMOVUPD      constants<>+464(SB), Y0
 	VMOVQ        CX, X1
 	VPBROADCASTQ X1, Y1
 	VPADDQ       Y1, Y0, Y0
@@ -3407,7 +3415,7 @@ l29:
 	VPSRLQ       $0x20, Y1, Y2
 	VBROADCASTSD constants<>+128(SB), Y3
 	VPMULUDQ     Y3, Y2, Y2
-	VBROADCASTSD constants<>+432(SB), Y3
+	VBROADCASTSD constants<>+496(SB), Y3
 	VPMULUDQ     Y3, Y1, Y3
 	VPADDQ       Y3, Y2, Y2
 	VBROADCASTSD constants<>+128(SB), Y3
@@ -3419,7 +3427,7 @@ l29:
 	VPSRLQ       $0x20, Y1, Y2
 	VBROADCASTSD constants<>+136(SB), Y3
 	VPMULUDQ     Y3, Y2, Y2
-	VBROADCASTSD constants<>+440(SB), Y3
+	VBROADCASTSD constants<>+504(SB), Y3
 	VPMULUDQ     Y3, Y1, Y3
 	VPADDQ       Y3, Y2, Y2
 	VBROADCASTSD constants<>+136(SB), Y3
@@ -3435,7 +3443,7 @@ l29:
 	VPSRLQ       $0x20, Y2, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
 	VPMULUDQ     Y4, Y3, Y3
-	VBROADCASTSD constants<>+432(SB), Y4
+	VBROADCASTSD constants<>+496(SB), Y4
 	VPMULUDQ     Y4, Y2, Y4
 	VPADDQ       Y4, Y3, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
@@ -3447,7 +3455,7 @@ l29:
 	VPSRLQ       $0x20, Y2, Y3
 	VBROADCASTSD constants<>+136(SB), Y4
 	VPMULUDQ     Y4, Y3, Y3
-	VBROADCASTSD constants<>+440(SB), Y4
+	VBROADCASTSD constants<>+504(SB), Y4
 	VPMULUDQ     Y4, Y2, Y4
 	VPADDQ       Y4, Y3, Y3
 	VBROADCASTSD constants<>+136(SB), Y4
@@ -3463,7 +3471,7 @@ l29:
 	VPSRLQ       $0x20, Y3, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+432(SB), Y5
+	VBROADCASTSD constants<>+496(SB), Y5
 	VPMULUDQ     Y5, Y3, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
@@ -3475,7 +3483,7 @@ l29:
 	VPSRLQ       $0x20, Y3, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+440(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y5
 	VPMULUDQ     Y5, Y3, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
@@ -3491,7 +3499,7 @@ l29:
 	VPSRLQ       $0x20, Y0, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+432(SB), Y5
+	VBROADCASTSD constants<>+496(SB), Y5
 	VPMULUDQ     Y5, Y0, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+128(SB), Y5
@@ -3503,7 +3511,7 @@ l29:
 	VPSRLQ       $0x20, Y0, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
 	VPMULUDQ     Y5, Y4, Y4
-	VBROADCASTSD constants<>+440(SB), Y5
+	VBROADCASTSD constants<>+504(SB), Y5
 	VPMULUDQ     Y5, Y0, Y5
 	VPADDQ       Y5, Y4, Y4
 	VBROADCASTSD constants<>+136(SB), Y5
@@ -3591,35 +3599,35 @@ l43:
 	VPOR         Y8, Y6, Y6
 	VPSRLQ       $0x20, Y4, Y8
 	VPSRLQ       $0x20, Y6, Y9
-	VBROADCASTSD constants<>+448(SB), Y10
+	VBROADCASTSD constants<>+512(SB), Y10
 	VPOR         Y10, Y8, Y8
 	VPOR         Y10, Y9, Y9
-	VBROADCASTSD constants<>+456(SB), Y10
+	VBROADCASTSD constants<>+520(SB), Y10
 	VSUBPD       Y10, Y8, Y8
 	VSUBPD       Y10, Y9, Y9
-	VBROADCASTSD constants<>+464(SB), Y10
+	VBROADCASTSD constants<>+528(SB), Y10
 	VPAND        Y10, Y4, Y4
 	VPAND        Y10, Y6, Y6
-	VBROADCASTSD constants<>+472(SB), Y10
+	VBROADCASTSD constants<>+536(SB), Y10
 	VPOR         Y10, Y4, Y4
 	VPOR         Y10, Y6, Y6
 	VADDPD       Y4, Y8, Y4
 	VADDPD       Y6, Y9, Y6
-	VBROADCASTSD constants<>+480(SB), Y8
+	VBROADCASTSD constants<>+544(SB), Y8
 	VPADDQ       Y8, Y4, Y4
 	VPADDQ       Y8, Y6, Y6
-	VBROADCASTSD constants<>+488(SB), Y8
+	VBROADCASTSD constants<>+552(SB), Y8
 	VPAND        Y8, Y4, Y9
 	VPAND        Y8, Y6, Y8
-	VBROADCASTSD constants<>+496(SB), Y10
+	VBROADCASTSD constants<>+560(SB), Y10
 	VPADDQ       Y10, Y9, Y9
 	VPADDQ       Y10, Y8, Y8
 	VPSRLQ       $0x34, Y4, Y4
 	VPSRLQ       $0x34, Y6, Y6
-	VBROADCASTSD constants<>+472(SB), Y10
+	VBROADCASTSD constants<>+536(SB), Y10
 	VPOR         Y10, Y4, Y4
 	VPOR         Y10, Y6, Y6
-	VBROADCASTSD constants<>+504(SB), Y10
+	VBROADCASTSD constants<>+568(SB), Y10
 	VSUBPD       Y10, Y4, Y4
 	VSUBPD       Y10, Y6, Y6
 	VBROADCASTSD constants<>+152(SB), Y10
@@ -3797,25 +3805,25 @@ l45:
 	VBROADCASTSD constants<>+144(SB), Y6
 	VPOR         Y6, Y4, Y4
 	VPSRLQ       $0x20, Y4, Y6
-	VBROADCASTSD constants<>+448(SB), Y7
+	VBROADCASTSD constants<>+512(SB), Y7
 	VPOR         Y7, Y6, Y6
-	VBROADCASTSD constants<>+456(SB), Y7
+	VBROADCASTSD constants<>+520(SB), Y7
 	VSUBPD       Y7, Y6, Y6
-	VBROADCASTSD constants<>+464(SB), Y7
+	VBROADCASTSD constants<>+528(SB), Y7
 	VPAND        Y7, Y4, Y4
-	VBROADCASTSD constants<>+472(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y7
 	VPOR         Y7, Y4, Y4
 	VADDPD       Y4, Y6, Y4
-	VBROADCASTSD constants<>+480(SB), Y6
+	VBROADCASTSD constants<>+544(SB), Y6
 	VPADDQ       Y6, Y4, Y4
-	VBROADCASTSD constants<>+488(SB), Y6
+	VBROADCASTSD constants<>+552(SB), Y6
 	VPAND        Y6, Y4, Y6
-	VBROADCASTSD constants<>+496(SB), Y7
+	VBROADCASTSD constants<>+560(SB), Y7
 	VPADDQ       Y7, Y6, Y6
 	VPSRLQ       $0x34, Y4, Y4
-	VBROADCASTSD constants<>+472(SB), Y7
+	VBROADCASTSD constants<>+536(SB), Y7
 	VPOR         Y7, Y4, Y4
-	VBROADCASTSD constants<>+504(SB), Y7
+	VBROADCASTSD constants<>+568(SB), Y7
 	VSUBPD       Y7, Y4, Y4
 	VBROADCASTSD constants<>+152(SB), Y7
 	VSUBPD       Y7, Y6, Y7

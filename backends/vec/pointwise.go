@@ -23,6 +23,10 @@ const (
 // Binary sets the dense rows×cols array dst to op(a, b). Here and in the other
 // pointwise functions, dst may be the same array as a dense operand.
 func Binary(op BinaryOp, dst []float64, a, b Operand, rows, cols int) {
+	if rows == 1 && cols == 1 && op <= Div {
+		dst[0] = arithmetic(op, a.Data[0], b.Data[0])
+		return
+	}
 	if rows == 0 || cols == 0 {
 		return
 	}
@@ -36,6 +40,10 @@ func Binary(op BinaryOp, dst []float64, a, b Operand, rows, cols int) {
 
 // MulAdd sets dst to a·b + c.
 func MulAdd(dst []float64, a, b, c Operand, rows, cols int) {
+	if rows == 1 && cols == 1 && active != portable {
+		dst[0] = math.FMA(a.Data[0], b.Data[0], c.Data[0])
+		return
+	}
 	if rows == 0 || cols == 0 {
 		return
 	}
@@ -70,6 +78,10 @@ func Select(dst []float64, cond, a, b Operand, rows, cols int) {
 
 // Copy sets dst to a, whose Col may be any stride.
 func Copy(dst []float64, a Operand, rows, cols int) {
+	if rows == 1 && cols == 1 {
+		dst[0] = a.Data[0]
+		return
+	}
 	if rows == 0 || cols == 0 {
 		return
 	}
@@ -122,6 +134,19 @@ func binaryPortable(op BinaryOp, dst []float64, a, b *Operand, rows, cols int) {
 	default:
 		fill(dst, rows, cols, func(r, c int) float64 { return compare(op, a.at(r, c), b.at(r, c)) })
 	}
+}
+
+// arithmetic spares a single value the cost of entering the assembly.
+func arithmetic(op BinaryOp, a, b float64) float64 {
+	switch op {
+	case Add:
+		return a + b
+	case Sub:
+		return a - b
+	case Mul:
+		return a * b
+	}
+	return a / b
 }
 
 func scale(a, b float64) float64 {

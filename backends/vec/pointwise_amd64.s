@@ -136,6 +136,8 @@ l16:
 	JNE  l12
 
 l13:
+	VZEROUPPER
+	RET
 	JMP l10
 
 l11:
@@ -215,6 +217,9 @@ l25:
 	JNE  l21
 
 l22:
+	VZEROUPPER
+	RET
+
 l10:
 	JMP l8
 
@@ -298,6 +303,8 @@ l36:
 	JNE  l32
 
 l33:
+	VZEROUPPER
+	RET
 	JMP l30
 
 l31:
@@ -380,6 +387,9 @@ l45:
 	JNE  l41
 
 l42:
+	VZEROUPPER
+	RET
+
 l30:
 l8:
 	JMP l4
@@ -461,6 +471,8 @@ l58:
 	JNE  l54
 
 l55:
+	VZEROUPPER
+	RET
 	JMP l52
 
 l53:
@@ -540,6 +552,9 @@ l67:
 	JNE  l63
 
 l64:
+	VZEROUPPER
+	RET
+
 l52:
 	JMP l50
 
@@ -623,6 +638,8 @@ l78:
 	JNE  l74
 
 l75:
+	VZEROUPPER
+	RET
 	JMP l72
 
 l73:
@@ -705,6 +722,9 @@ l87:
 	JNE  l83
 
 l84:
+	VZEROUPPER
+	RET
+
 l72:
 l50:
 	JMP l4
@@ -788,6 +808,8 @@ l101:
 	JNE  l97
 
 l98:
+	VZEROUPPER
+	RET
 	JMP l95
 
 l96:
@@ -867,6 +889,9 @@ l110:
 	JNE  l106
 
 l107:
+	VZEROUPPER
+	RET
+
 l95:
 	JMP l93
 
@@ -950,6 +975,8 @@ l121:
 	JNE  l117
 
 l118:
+	VZEROUPPER
+	RET
 	JMP l115
 
 l116:
@@ -1032,6 +1059,9 @@ l130:
 	JNE  l126
 
 l127:
+	VZEROUPPER
+	RET
+
 l115:
 l93:
 	JMP l4
@@ -1115,6 +1145,8 @@ l144:
 	JNE  l140
 
 l141:
+	VZEROUPPER
+	RET
 	JMP l138
 
 l139:
@@ -1194,6 +1226,9 @@ l153:
 	JNE  l149
 
 l150:
+	VZEROUPPER
+	RET
+
 l138:
 	JMP l136
 
@@ -1277,6 +1312,8 @@ l164:
 	JNE  l160
 
 l161:
+	VZEROUPPER
+	RET
 	JMP l158
 
 l159:
@@ -1359,6 +1396,9 @@ l173:
 	JNE  l169
 
 l170:
+	VZEROUPPER
+	RET
+
 l158:
 l136:
 	JMP l4
@@ -1448,6 +1488,8 @@ l186:
 	JNE  l182
 
 l183:
+	VZEROUPPER
+	RET
 	JMP l180
 
 l181:
@@ -1541,6 +1583,9 @@ l195:
 	JNE  l191
 
 l192:
+	VZEROUPPER
+	RET
+
 l180:
 	JMP l178
 
@@ -1638,6 +1683,8 @@ l206:
 	JNE  l202
 
 l203:
+	VZEROUPPER
+	RET
 	JMP l200
 
 l201:
@@ -1734,6 +1781,9 @@ l215:
 	JNE  l211
 
 l212:
+	VZEROUPPER
+	RET
+
 l200:
 l178:
 	JMP l4
@@ -1839,6 +1889,8 @@ l230:
 	JNE  l226
 
 l227:
+	VZEROUPPER
+	RET
 	JMP l224
 
 l225:
@@ -1950,6 +2002,9 @@ l239:
 	JNE  l235
 
 l236:
+	VZEROUPPER
+	RET
+
 l224:
 	JMP l222
 
@@ -2065,6 +2120,8 @@ l250:
 	JNE  l246
 
 l247:
+	VZEROUPPER
+	RET
 	JMP l244
 
 l245:
@@ -2179,6 +2236,9 @@ l259:
 	JNE  l255
 
 l256:
+	VZEROUPPER
+	RET
+
 l244:
 l222:
 	JMP l4
@@ -2284,6 +2344,8 @@ l272:
 	JNE  l268
 
 l269:
+	VZEROUPPER
+	RET
 	JMP l266
 
 l267:
@@ -2396,6 +2458,9 @@ l281:
 	JNE  l277
 
 l278:
+	VZEROUPPER
+	RET
+
 l266:
 	JMP l264
 
@@ -2512,6 +2577,8 @@ l292:
 	JNE  l288
 
 l289:
+	VZEROUPPER
+	RET
 	JMP l286
 
 l287:
@@ -2627,6 +2694,9 @@ l301:
 	JNE  l297
 
 l298:
+	VZEROUPPER
+	RET
+
 l286:
 l264:
 	JMP l4
@@ -2734,6 +2804,8 @@ l315:
 	JNE  l311
 
 l312:
+	VZEROUPPER
+	RET
 	JMP l309
 
 l310:
@@ -2846,6 +2918,9 @@ l324:
 	JNE  l320
 
 l321:
+	VZEROUPPER
+	RET
+
 l309:
 	JMP l307
 
@@ -2962,6 +3037,8 @@ l335:
 	JNE  l331
 
 l332:
+	VZEROUPPER
+	RET
 	JMP l329
 
 l330:
@@ -3077,6 +3154,9 @@ l344:
 	JNE  l340
 
 l341:
+	VZEROUPPER
+	RET
+
 l329:
 l307:
 	JMP l4
@@ -3184,6 +3264,8 @@ l358:
 	JNE  l354
 
 l355:
+	VZEROUPPER
+	RET
 	JMP l352
 
 l353:
@@ -3296,6 +3378,9 @@ l367:
 	JNE  l363
 
 l364:
+	VZEROUPPER
+	RET
+
 l352:
 	JMP l350
 
@@ -3412,6 +3497,8 @@ l378:
 	JNE  l374
 
 l375:
+	VZEROUPPER
+	RET
 	JMP l372
 
 l373:
@@ -3527,6 +3614,9 @@ l387:
 	JNE  l383
 
 l384:
+	VZEROUPPER
+	RET
+
 l372:
 l350:
 	JMP l4
@@ -3628,6 +3718,8 @@ l400:
 	JNE  l396
 
 l397:
+	VZEROUPPER
+	RET
 	JMP l394
 
 l395:
@@ -3736,6 +3828,9 @@ l409:
 	JNE  l405
 
 l406:
+	VZEROUPPER
+	RET
+
 l394:
 	JMP l392
 
@@ -3848,6 +3943,8 @@ l420:
 	JNE  l416
 
 l417:
+	VZEROUPPER
+	RET
 	JMP l414
 
 l415:
@@ -3962,6 +4059,9 @@ l429:
 	JNE  l425
 
 l426:
+	VZEROUPPER
+	RET
+
 l414:
 l392:
 l4:
@@ -4083,6 +4183,8 @@ l449:
 	JNE  l445
 
 l446:
+	VZEROUPPER
+	RET
 	JMP l443
 
 l444:
@@ -4155,6 +4257,9 @@ l458:
 	JNE  l454
 
 l455:
+	VZEROUPPER
+	RET
+
 l443:
 	JMP l441
 
@@ -4231,6 +4336,8 @@ l469:
 	JNE  l465
 
 l466:
+	VZEROUPPER
+	RET
 	JMP l463
 
 l464:
@@ -4304,6 +4411,9 @@ l478:
 	JNE  l474
 
 l475:
+	VZEROUPPER
+	RET
+
 l463:
 l441:
 	JMP l437
@@ -4382,6 +4492,8 @@ l491:
 	JNE  l487
 
 l488:
+	VZEROUPPER
+	RET
 	JMP l485
 
 l486:
@@ -4454,6 +4566,9 @@ l500:
 	JNE  l496
 
 l497:
+	VZEROUPPER
+	RET
+
 l485:
 	JMP l483
 
@@ -4530,6 +4645,8 @@ l511:
 	JNE  l507
 
 l508:
+	VZEROUPPER
+	RET
 	JMP l505
 
 l506:
@@ -4603,6 +4720,9 @@ l520:
 	JNE  l516
 
 l517:
+	VZEROUPPER
+	RET
+
 l505:
 l483:
 	JMP l437
@@ -4683,6 +4803,8 @@ l534:
 	JNE  l530
 
 l531:
+	VZEROUPPER
+	RET
 	JMP l528
 
 l529:
@@ -4755,6 +4877,9 @@ l543:
 	JNE  l539
 
 l540:
+	VZEROUPPER
+	RET
+
 l528:
 	JMP l526
 
@@ -4831,6 +4956,8 @@ l554:
 	JNE  l550
 
 l551:
+	VZEROUPPER
+	RET
 	JMP l548
 
 l549:
@@ -4904,6 +5031,9 @@ l563:
 	JNE  l559
 
 l560:
+	VZEROUPPER
+	RET
+
 l548:
 l526:
 	JMP l437
@@ -4984,6 +5114,8 @@ l577:
 	JNE  l573
 
 l574:
+	VZEROUPPER
+	RET
 	JMP l571
 
 l572:
@@ -5056,6 +5188,9 @@ l586:
 	JNE  l582
 
 l583:
+	VZEROUPPER
+	RET
+
 l571:
 	JMP l569
 
@@ -5132,6 +5267,8 @@ l597:
 	JNE  l593
 
 l594:
+	VZEROUPPER
+	RET
 	JMP l591
 
 l592:
@@ -5205,6 +5342,9 @@ l606:
 	JNE  l602
 
 l603:
+	VZEROUPPER
+	RET
+
 l591:
 l569:
 	JMP l437
@@ -5291,6 +5431,8 @@ l619:
 	JNE  l615
 
 l616:
+	VZEROUPPER
+	RET
 	JMP l613
 
 l614:
@@ -5373,6 +5515,9 @@ l628:
 	JNE  l624
 
 l625:
+	VZEROUPPER
+	RET
+
 l613:
 	JMP l611
 
@@ -5459,6 +5604,8 @@ l639:
 	JNE  l635
 
 l636:
+	VZEROUPPER
+	RET
 	JMP l633
 
 l634:
@@ -5542,6 +5689,9 @@ l648:
 	JNE  l644
 
 l645:
+	VZEROUPPER
+	RET
+
 l633:
 l611:
 	JMP l437
@@ -5644,6 +5794,8 @@ l663:
 	JNE  l659
 
 l660:
+	VZEROUPPER
+	RET
 	JMP l657
 
 l658:
@@ -5740,6 +5892,9 @@ l672:
 	JNE  l668
 
 l669:
+	VZEROUPPER
+	RET
+
 l657:
 	JMP l655
 
@@ -5840,6 +5995,8 @@ l683:
 	JNE  l679
 
 l680:
+	VZEROUPPER
+	RET
 	JMP l677
 
 l678:
@@ -5937,6 +6094,9 @@ l692:
 	JNE  l688
 
 l689:
+	VZEROUPPER
+	RET
+
 l677:
 l655:
 	JMP l437
@@ -6039,6 +6199,8 @@ l705:
 	JNE  l701
 
 l702:
+	VZEROUPPER
+	RET
 	JMP l699
 
 l700:
@@ -6138,6 +6300,9 @@ l714:
 	JNE  l710
 
 l711:
+	VZEROUPPER
+	RET
+
 l699:
 	JMP l697
 
@@ -6241,6 +6406,8 @@ l725:
 	JNE  l721
 
 l722:
+	VZEROUPPER
+	RET
 	JMP l719
 
 l720:
@@ -6341,6 +6508,9 @@ l734:
 	JNE  l730
 
 l731:
+	VZEROUPPER
+	RET
+
 l719:
 l697:
 	JMP l437
@@ -6445,6 +6615,8 @@ l748:
 	JNE  l744
 
 l745:
+	VZEROUPPER
+	RET
 	JMP l742
 
 l743:
@@ -6544,6 +6716,9 @@ l757:
 	JNE  l753
 
 l754:
+	VZEROUPPER
+	RET
+
 l742:
 	JMP l740
 
@@ -6647,6 +6822,8 @@ l768:
 	JNE  l764
 
 l765:
+	VZEROUPPER
+	RET
 	JMP l762
 
 l763:
@@ -6747,6 +6924,9 @@ l777:
 	JNE  l773
 
 l774:
+	VZEROUPPER
+	RET
+
 l762:
 l740:
 	JMP l437
@@ -6851,6 +7031,8 @@ l791:
 	JNE  l787
 
 l788:
+	VZEROUPPER
+	RET
 	JMP l785
 
 l786:
@@ -6950,6 +7132,9 @@ l800:
 	JNE  l796
 
 l797:
+	VZEROUPPER
+	RET
+
 l785:
 	JMP l783
 
@@ -7053,6 +7238,8 @@ l811:
 	JNE  l807
 
 l808:
+	VZEROUPPER
+	RET
 	JMP l805
 
 l806:
@@ -7153,6 +7340,9 @@ l820:
 	JNE  l816
 
 l817:
+	VZEROUPPER
+	RET
+
 l805:
 l783:
 	JMP l437
@@ -7251,6 +7441,8 @@ l833:
 	JNE  l829
 
 l830:
+	VZEROUPPER
+	RET
 	JMP l827
 
 l828:
@@ -7346,6 +7538,9 @@ l842:
 	JNE  l838
 
 l839:
+	VZEROUPPER
+	RET
+
 l827:
 	JMP l825
 
@@ -7445,6 +7640,8 @@ l853:
 	JNE  l849
 
 l850:
+	VZEROUPPER
+	RET
 	JMP l847
 
 l848:
@@ -7542,6 +7739,9 @@ l862:
 	JNE  l858
 
 l859:
+	VZEROUPPER
+	RET
+
 l847:
 l825:
 l437:
@@ -7685,6 +7885,8 @@ l880:
 	JNE  l876
 
 l877:
+	VZEROUPPER
+	RET
 	JMP l874
 
 l875:
@@ -7777,6 +7979,9 @@ l889:
 	JNE  l885
 
 l886:
+	VZEROUPPER
+	RET
+
 l874:
 	JMP l872
 
@@ -7873,6 +8078,8 @@ l900:
 	JNE  l896
 
 l897:
+	VZEROUPPER
+	RET
 	JMP l894
 
 l895:
@@ -7968,6 +8175,9 @@ l909:
 	JNE  l905
 
 l906:
+	VZEROUPPER
+	RET
+
 l894:
 l872:
 	JMP l870
@@ -8068,6 +8278,8 @@ l922:
 	JNE  l918
 
 l919:
+	VZEROUPPER
+	RET
 	JMP l916
 
 l917:
@@ -8163,6 +8375,9 @@ l931:
 	JNE  l927
 
 l928:
+	VZEROUPPER
+	RET
+
 l916:
 	JMP l914
 
@@ -8262,6 +8477,8 @@ l942:
 	JNE  l938
 
 l939:
+	VZEROUPPER
+	RET
 	JMP l936
 
 l937:
@@ -8360,6 +8577,9 @@ l951:
 	JNE  l947
 
 l948:
+	VZEROUPPER
+	RET
+
 l936:
 l914:
 l870:
@@ -8496,6 +8716,8 @@ l969:
 	JNE  l965
 
 l966:
+	VZEROUPPER
+	RET
 	JMP l963
 
 l964:
@@ -8579,6 +8801,9 @@ l978:
 	JNE  l974
 
 l975:
+	VZEROUPPER
+	RET
+
 l963:
 	JMP l961
 
@@ -8666,6 +8891,8 @@ l989:
 	JNE  l985
 
 l986:
+	VZEROUPPER
+	RET
 	JMP l983
 
 l984:
@@ -8750,6 +8977,9 @@ l998:
 	JNE  l994
 
 l995:
+	VZEROUPPER
+	RET
+
 l983:
 l961:
 	JMP l959
@@ -8841,6 +9071,8 @@ l1011:
 	JNE  l1007
 
 l1008:
+	VZEROUPPER
+	RET
 	JMP l1005
 
 l1006:
@@ -8925,6 +9157,9 @@ l1020:
 	JNE  l1016
 
 l1017:
+	VZEROUPPER
+	RET
+
 l1005:
 	JMP l1003
 
@@ -9013,6 +9248,8 @@ l1031:
 	JNE  l1027
 
 l1028:
+	VZEROUPPER
+	RET
 	JMP l1025
 
 l1026:
@@ -9098,6 +9335,9 @@ l1040:
 	JNE  l1036
 
 l1037:
+	VZEROUPPER
+	RET
+
 l1025:
 l1003:
 l959:
@@ -9257,6 +9497,8 @@ l1058:
 	JNE  l1054
 
 l1055:
+	VZEROUPPER
+	RET
 	JMP l1052
 
 l1053:
@@ -9365,6 +9607,9 @@ l1067:
 	JNE  l1063
 
 l1064:
+	VZEROUPPER
+	RET
+
 l1052:
 	JMP l1050
 
@@ -9477,6 +9722,8 @@ l1078:
 	JNE  l1074
 
 l1075:
+	VZEROUPPER
+	RET
 	JMP l1072
 
 l1073:
@@ -9588,6 +9835,9 @@ l1087:
 	JNE  l1083
 
 l1084:
+	VZEROUPPER
+	RET
+
 l1072:
 l1050:
 	JMP l1048
@@ -9710,6 +9960,8 @@ l1100:
 	JNE  l1096
 
 l1097:
+	VZEROUPPER
+	RET
 	JMP l1094
 
 l1095:
@@ -9827,6 +10079,9 @@ l1109:
 	JNE  l1105
 
 l1106:
+	VZEROUPPER
+	RET
+
 l1094:
 	JMP l1092
 
@@ -9948,6 +10203,8 @@ l1120:
 	JNE  l1116
 
 l1117:
+	VZEROUPPER
+	RET
 	JMP l1114
 
 l1115:
@@ -10068,6 +10325,9 @@ l1129:
 	JNE  l1125
 
 l1126:
+	VZEROUPPER
+	RET
+
 l1114:
 l1092:
 l1048:
@@ -10220,6 +10480,8 @@ l1147:
 	JNE  l1143
 
 l1144:
+	VZEROUPPER
+	RET
 	JMP l1141
 
 l1142:
@@ -10319,6 +10581,9 @@ l1156:
 	JNE  l1152
 
 l1153:
+	VZEROUPPER
+	RET
+
 l1141:
 	JMP l1139
 
@@ -10422,6 +10687,8 @@ l1167:
 	JNE  l1163
 
 l1164:
+	VZEROUPPER
+	RET
 	JMP l1161
 
 l1162:
@@ -10522,6 +10789,9 @@ l1176:
 	JNE  l1172
 
 l1173:
+	VZEROUPPER
+	RET
+
 l1161:
 l1139:
 	JMP l1137
@@ -10631,6 +10901,8 @@ l1189:
 	JNE  l1185
 
 l1186:
+	VZEROUPPER
+	RET
 	JMP l1183
 
 l1184:
@@ -10733,6 +11005,9 @@ l1198:
 	JNE  l1194
 
 l1195:
+	VZEROUPPER
+	RET
+
 l1183:
 	JMP l1181
 
@@ -10839,6 +11114,8 @@ l1209:
 	JNE  l1205
 
 l1206:
+	VZEROUPPER
+	RET
 	JMP l1203
 
 l1204:
@@ -10942,6 +11219,9 @@ l1218:
 	JNE  l1214
 
 l1215:
+	VZEROUPPER
+	RET
+
 l1203:
 l1181:
 l1137:
@@ -11041,6 +11321,8 @@ l1232:
 	JNE  l1228
 
 l1229:
+	VZEROUPPER
+	RET
 	JMP l1226
 
 l1227:
@@ -11107,6 +11389,9 @@ l1241:
 	JNE  l1237
 
 l1238:
+	VZEROUPPER
+	RET
+
 l1226:
 	VZEROUPPER
 	RET
@@ -11197,6 +11482,8 @@ l1255:
 	JNE  l1251
 
 l1252:
+	VZEROUPPER
+	RET
 	JMP l1249
 
 l1250:
@@ -11258,6 +11545,9 @@ l1264:
 	JNE  l1260
 
 l1261:
+	VZEROUPPER
+	RET
+
 l1249:
 	VZEROUPPER
 	RET

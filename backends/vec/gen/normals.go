@@ -14,7 +14,10 @@ func init() { files["normals"] = normals }
 func normals(f *simd.File) {
 	f.Kernel("normalsSIMD", "(dst *float64, seeds *[4]uint64, rows, lanes int)", func(u *simd.Unit) {
 		stride := u.Stride("lanes")
-		widths := []int{2, 1}[2-u.Registers/16:]
+		widths := []int{1}
+		if u.Registers > 16 {
+			widths = []int{2, 1}
+		}
 		u.Sweep(u.ArgAt("lanes"), widths, func(s simd.Span) {
 			state, dst, rows := seed(u, s), u.Arg("dst"), u.Arg("rows")
 			store := func(row simd.V) {
@@ -49,17 +52,13 @@ type xoshiro [4]simd.V
 // seed starts the streams of a span's lanes by SplitMix64.
 func seed(u *simd.Unit, s simd.Span) (state xoshiro) {
 	const golden = 0x9e3779b97f4a7c15
-	var offsets simd.V
 	first := u.Move(operand.U64(golden))
 	u.IMULQ(s.Index, first)
-	for w := range s.Ways {
-		steps := make([]uint64, u.Lanes)
-		for l := range steps {
-			steps[l] = uint64(w*u.Lanes+l) * golden
-		}
-		offsets = append(offsets, u.LoadAt(u.Table(steps...))...)
+	steps := make([]uint64, s.Ways*u.Lanes)
+	for l := range steps {
+		steps[l] = uint64(l) * golden
 	}
-	offsets = u.AddInt(offsets, u.Spread(first))
+	offsets := u.AddInt(u.LoadAt(u.Table(steps...), s.Ways), u.Spread(first))
 	seeds := simd.At(u.Arg("seeds"))
 	for i := range state {
 		z := u.AddInt(offsets, u.Broadcast(seeds.Offset(8*i)))

@@ -136,6 +136,7 @@ func mapRows(u *simd.Unit, formulas ...formula) {
 					u.Step(v.data, u.ArgAt(v.name+"Row"))
 				}
 			})
+			u.Leave()
 		})
 	}
 	if len(formulas) == 1 {

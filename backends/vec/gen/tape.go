@@ -35,10 +35,11 @@ func tape(f *simd.File) {
 					for i := 1; i < opcodes[op].arity; i++ {
 						sources = append(sources, register(2+i))
 					}
-					for lane := 0; lane < 8<<size; lane += u.Lanes {
+					ways := min(8<<size/u.Lanes, u.Registers/8)
+					for lane := 0; lane < 8<<size; lane += ways * u.Lanes {
 						var x []simd.V
 						for _, source := range sources {
-							x = append(x, u.LoadAt(source.Offset(8*lane)))
+							x = append(x, u.LoadAt(source.Offset(8*lane), ways))
 						}
 						u.StoreAt(dst.Offset(8*lane), opcodes[op].emit(u, x))
 					}

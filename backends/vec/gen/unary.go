@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
 
@@ -31,7 +32,7 @@ func unary(f *simd.File) {
 				return y
 			})
 		}
-		formulas := append(exactUnaries[:4:4],
+		formulas := append(slices.Clone(exactUnaries),
 			ofOne(exp), ofOne(expm1), ofOne(logarithm), ofOne(log1p), circular(sin), circular(cos),
 			ofOne(tanh), ofOne(erfc), ofOne(normalQuantile))
 		u.Switch(u.Arg("op"), 0, len(formulas), func(op int) {
@@ -95,15 +96,15 @@ func tanh(u *simd.Unit, x simd.V) simd.V {
 	return u.Or(u.Div(e, u.Add(e, u.Const(2))), u.Sign(x))
 }
 
-// logarithm uses x = 2ᵏ·(1 + f) and log(1 + f) = 2·atanh s = f − s·(f − s²·P(s²)),
+// logarithm uses x = 2ᵏ·(1 + f) and log(1 + f) = 2·atanh s = f − s·(f + s²·P(s²)),
 // with s = f/(2 + f).
 func logarithm(u *simd.Unit, x simd.V) simd.V {
 	m, k := u.Frexp(x)
 	f := u.Sub(m, u.Const(1))
 	s := u.Div(f, u.Add(m, u.Const(1)))
 	z := u.Mul(s, s)
-	minusRest := u.ScaleAdd(u.Polynomial(z, logSeries...), z, f)
-	u.SubProduct(f, s, minusRest)
+	rest := u.ScaleAdd(u.Polynomial(z, logSeries...), z, f)
+	u.SubProduct(f, s, rest)
 	return u.AddProduct(u.AddProduct(f, k, u.Const(ln2Low)), k, u.Const(ln2High))
 }
 

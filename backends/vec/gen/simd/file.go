@@ -58,8 +58,7 @@ func (f *File) Kernel(name, signature string, body func(u *Unit)) {
 	f.JNE(operand.LabelRef("avx2"))
 	version := func(u *Unit) {
 		body(u)
-		f.VZEROUPPER()
-		f.RET()
+		u.Leave()
 	}
 	version(&Unit{File: f, Lanes: 8, Registers: 32})
 	f.Label("avx2")

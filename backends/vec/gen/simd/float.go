@@ -2,7 +2,7 @@ package simd
 
 import "math"
 
-// Rounder, added to a value below 2⁵¹ in size, rounds it to an integer, which
+// Rounder rounds a value below 2⁵¹ in size when added to it. The integer
 // then stands in the low bits of the sum.
 const Rounder = 0x1.8p52
 
@@ -124,7 +124,7 @@ func (u *Unit) mendFrexp(x, m, k V) {
 	u.Set(k, u.Select(u.Compare(x, notAtLeast, u.Zero(1)), u.Const(math.NaN()), k))
 }
 
-// Relation is a comparison. Those exported, but for Unordered, fail on NaN.
+// Relation is a comparison. NaN is neither equal to, less nor greater than anything.
 type Relation int
 
 // The relations, by their codes in VCMPPD.

@@ -65,6 +65,12 @@ func (u *Unit) NewLabel() operand.LabelRef {
 // Mark places a label.
 func (u *Unit) Mark(label operand.LabelRef) { u.Label(string(label)) }
 
+// Leave returns from the kernel, as the end of its body does.
+func (u *Unit) Leave() {
+	u.VZEROUPPER()
+	u.RET()
+}
+
 // Chunks runs body, and takes size from left, as long as left ≥ size.
 func (u *Unit) Chunks(left Int, size int, body func()) {
 	again, done := u.NewLabel(), u.NewLabel()
@@ -174,7 +180,7 @@ func (u *Unit) firstLanes(n Int) operand.Op {
 	}
 	const on = math.MaxUint64
 	u.NEGQ(n)
-	return u.LoadAt(At(u.Address(u.Table(on, on, on, 0, 0, 0).Offset(24))).Idx(n, 8))[0]
+	return u.LoadAt(At(u.Address(u.Table(on, on, on, 0, 0, 0).Offset(24))).Idx(n, 8), 1)[0]
 }
 
 // In returns the start of the span in the array at p.
@@ -191,11 +197,7 @@ func (s Span) Load(m operand.Mem) V {
 	case s.tail != nil:
 		return u.Op(u.pick("VMOVUPD.Z", "VMASKMOVPD"), V{m}, V{s.tail})
 	}
-	var v V
-	for w := range s.Ways {
-		v = append(v, u.LoadAt(m.Offset(8*u.Lanes*w))...)
-	}
-	return v
+	return u.LoadAt(m, s.Ways)
 }
 
 // Store writes the span's elements from m on.

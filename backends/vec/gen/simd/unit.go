@@ -138,8 +138,14 @@ func (u *Unit) Bits(word uint64) V { return u.Broadcast(u.Table(word)) }
 // Const returns x in every lane.
 func (u *Unit) Const(x float64) V { return u.Bits(math.Float64bits(x)) }
 
-// LoadAt returns the whole vector at m.
-func (u *Unit) LoadAt(m operand.Mem) V { return u.Op("VMOVUPD", V{m}) }
+// LoadAt reads consecutive whole vectors from m on.
+func (u *Unit) LoadAt(m operand.Mem, ways int) V {
+	places := make(V, ways)
+	for w := range places {
+		places[w] = m.Offset(8 * u.Lanes * w)
+	}
+	return u.Op("VMOVUPD", places)
+}
 
 // StoreAt writes the ways of v to consecutive whole vectors from m on.
 func (u *Unit) StoreAt(m operand.Mem, v V) {
