@@ -1,0 +1,22 @@
+// Package maths holds the library's axes, elementary functions, reductions, lists and matrices, and
+// reads constants from files.
+package maths
+
+import (
+	"slices"
+
+	"github.com/hbm-lang/hbm/ir"
+)
+
+const group = "Mathematics"
+
+// Functions returns the package's library functions.
+func Functions() []*ir.Function {
+	return slices.Concat(axisFunctions(), pointwiseFunctions())
+}
+
+// example returns a model that observes mean, after the definitions.
+func example(definitions, mean string) string {
+	return "param theta ~ uniform(0.1, 0.9)\n" + definitions +
+		"unit {\n  observe y ~ normal(" + mean + ", 0.1)\n}\ndata simulate(units = 20) at theta = 0.5\n"
+}

@@ -1,0 +1,49 @@
+package maths
+
+import (
+	"math"
+
+	"github.com/hbm-lang/hbm/ir"
+)
+
+func pointwiseFunctions() []*ir.Function {
+	return []*ir.Function{
+		unary("exp", "The exponential function.", (*ir.Node).Exp),
+		unary("expm1", "exp(x) − 1, accurate near 0.", (*ir.Node).Expm1),
+		unary("log", "The natural logarithm.", (*ir.Node).Log),
+		unary("log1p", "log(1 + x), accurate near 0.", (*ir.Node).Log1p),
+		unary("log10", "The logarithm to base 10.", func(x *ir.Node) *ir.Node { return x.Log().Div(x.Graph.Number(math.Ln10)) }),
+		unary("sqrt", "The square root.", (*ir.Node).Sqrt),
+		unary("abs", "The absolute value.", (*ir.Node).Abs),
+		unary("floor", "The greatest whole number that is at most x.", (*ir.Node).Floor),
+		unary("sin", "The sine of an angle in radians.", (*ir.Node).Sin),
+		unary("cos", "The cosine of an angle in radians.", (*ir.Node).Cos),
+		unary("tan", "The tangent of an angle in radians.", func(x *ir.Node) *ir.Node { return x.Sin().Div(x.Cos()) }),
+		unary("tanh", "The hyperbolic tangent.", (*ir.Node).Tanh),
+		unary("logistic", "1/(1 + exp(−x)), the inverse of `logit`.", (*ir.Node).Logistic),
+		unary("logit", "log(x/(1 − x)), the log odds.", func(x *ir.Node) *ir.Node { return x.Log().Sub(x.Neg().Log1p()) }),
+		unary("softplus", "log(1 + exp(x)), without overflow.", (*ir.Node).Softplus),
+		unary("erf", "The error function.", func(x *ir.Node) *ir.Node { return x.Erfc().Neg().Plus(1) }),
+		unary("normal_cdf", "The probability that a standard normal is below x.", (*ir.Node).NormalCDF),
+		{
+			Name: "where", Group: group,
+			Doc:     "`a` where the condition holds (is not 0), and `b` elsewhere.",
+			Example: example("", "where([1, 2, 3] < 2, theta, 0)"),
+			Params:  []ir.Param{{Name: "condition"}, {Name: "a"}, {Name: "b"}},
+			Build: func(c *ir.Call) ir.Value {
+				condition, a, b := c.Node("condition"), c.Node("a"), c.Node("b")
+				ir.Joined(condition, a, b)
+				return ir.Select(condition, a, b)
+			},
+		},
+	}
+}
+
+func unary(name, doc string, f func(*ir.Node) *ir.Node) *ir.Function {
+	return &ir.Function{
+		Name: name, Group: group, Doc: doc,
+		Example: example("", "theta + "+name+"(theta)"),
+		Params:  []ir.Param{{Name: "x"}},
+		Build:   func(c *ir.Call) ir.Value { return f(c.Node("x")) },
+	}
+}
