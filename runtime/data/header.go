@@ -64,12 +64,12 @@ func (r *request) add(spellings ...string) {
 	r.names = append(r.names, spellings[0])
 }
 
-// fold removes the differences of case and spacing between names.
+// fold removes the differences of case and spacing between names: "Mom IQ" is mom_iq.
 func fold(name string) string {
 	if len(name) > maxNameBytes {
 		return name
 	}
-	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+	return strings.ToLower(strings.Join(strings.Fields(name), "_"))
 }
 
 // header is a line of the file, read as the names of the columns.

@@ -3,6 +3,7 @@ package data
 import (
 	"errors"
 	"math"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -91,22 +92,36 @@ func parseDecimal(text string) (value float64, m mark, ok bool) {
 	if whole+decimals == 0 || hasExponent && text[end] != 'e' && text[end] != 'E' {
 		return 0, noMark, false
 	}
-	if hasExponent || whole+decimals > 15 {
+	if hasExponent || whole+decimals >= len(powersOfTen) {
 		value, ok = parseLong(text, m, first+whole)
 		return value, m, ok
 	}
 	if decimals == 3 && 1 <= whole && whole <= 3 && text[first] != '0' {
 		m += doubtfulPoint - point
 	}
-	// Both operands are exact, so the quotient is correctly rounded.
-	value = float64(int64(mantissa)) / powersOfTen[decimals]
+	value = quotient(mantissa, powersOfTen[decimals])
 	if text[0] == '-' {
 		value = -value
 	}
 	return value, m, true
 }
 
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+var powersOfTen = [...]uint64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+}
+
+// quotient returns a/b, correctly rounded. It spares most cells a second scan by strconv.
+func quotient(a, b uint64) float64 {
+	if a|b < 1<<53 { // both convert exactly
+		return float64(int64(a)) / float64(int64(b))
+	}
+	// Divide to at least 62 bits. The last one records a remainder, which breaks false ties.
+	shiftA, shiftB := bits.LeadingZeros64(a), bits.LeadingZeros64(b)
+	a, b = a<<shiftA, b<<shiftB
+	q, remainder := bits.Div64(a>>2, a<<62, b)
+	scale := math.Float64frombits(uint64(1023-62-shiftA+shiftB) << 52)
+	return float64(int64(q|min(remainder, 1))) * scale
+}
 
 // scanDigits appends the digits that start at text[i] to mantissa.
 func scanDigits(text string, i int, mantissa uint64) (end int, _ uint64) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +30,21 @@ func TestNumbersAgreeWithStrconv(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestQuotientIsCorrectlyRounded(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for i := range 200_000 {
+		a, decimals := random.Uint64()>>random.IntN(65), random.IntN(len(powersOfTen))
+		if i%2 == 0 { // at and beside a tie
+			decimals = random.IntN(4)
+			a = (1<<53|random.Uint64N(1<<53)|1)*powersOfTen[decimals] + random.Uint64N(3) - 1
+		}
+		want, _ := strconv.ParseFloat(fmt.Sprintf("%de-%d", a, decimals), 64)
+		if got := quotient(a, powersOfTen[decimals]); got != want {
+			t.Fatalf("%de-%d: got %v, want %v", a, decimals, got, want)
+		}
+	}
 }
 
 func written(t rapid.TB, s *Set, schema Schema) string {
@@ -128,13 +145,17 @@ func BenchmarkMillionRows(b *testing.B) {
 		for row := range 1_000_000 {
 			file = fmt.Appendf(file, "%d,%d,%.*g\n", row/10, row%10, digits, 300+50*random.NormFloat64())
 		}
-		text := string(file)
+		path := filepath.Join(b.TempDir(), "rows.csv")
+		must(b, os.WriteFile(path, file, 0o600))
 		for _, schema := range []Schema{plain, grouped} {
 			b.Run(fmt.Sprintf("digits=%d/grouped=%t", digits, schema.GroupBy != ""), func(b *testing.B) {
-				b.SetBytes(int64(len(text)))
+				b.SetBytes(int64(len(file)))
 				b.ReportAllocs()
 				for b.Loop() {
-					mustRead(b, text, schema)
+					f, err := os.Open(path)
+					must(b, err)
+					_, err = Read(path, f, schema)
+					must(b, errors.Join(err, f.Close()))
 				}
 			})
 		}

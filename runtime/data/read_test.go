@@ -101,6 +101,7 @@ var accepted = []struct {
 	{"title that names the column", "y by day\ny\n5\n", single, "[] [] [] [[[5]]]"},
 	{"semicolons imply decimal commas", "t;y\n1;1,234\n", plain, "[] [] [[[1]]] [[[1.234]]]"},
 	{"another column shows the mark", "t;y\n0.5;1.234\n", plain, "[] [] [[[0.5]]] [[[1.234]]]"},
+	{"blank for an underscore", "Mom IQ,n\n5,a\n", Schema{Observed: []Variable{scalar("mom_iq")}}, "[] [] [] [[[5]]]"},
 	{"millions", "y\n1,234,567\n1 000\n", single, "[] [] [] [[[1.234567e+06 1000]]]"},
 	{"spellings of entries", "x[2],X_1,x3\n2,1,3\n", vector, "[] [] [] [[[1] [2]]]"},
 	{"vector as a column", "x\n1\nNA\n", vector, "[] [] [] [[[1] [NaN]]]"},

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,8 +12,8 @@ import (
 // labels numbers the units in order of first appearance.
 type labels struct {
 	names    []string
-	index    map[string]int32
-	last     cell // a unit's rows are mostly adjacent
+	index    map[string]int32 // nil while the names ascend, as each is then new
+	last     cell             // a unit's rows are mostly adjacent
 	lastUnit int32
 }
 
@@ -33,11 +34,22 @@ func (l *labels) ofCell(c cell) (int32, error) {
 }
 
 func (l *labels) ofName(name string) int32 {
+	if l.index == nil {
+		n := len(l.names)
+		if n > 0 && name == l.names[n-1] {
+			return int32(n - 1)
+		}
+		if n == 0 || cmp.Or(cmp.Compare(len(name), len(l.names[n-1])), strings.Compare(name, l.names[n-1])) > 0 {
+			l.names = append(l.names, name)
+			return int32(n)
+		}
+		l.index = make(map[string]int32, n)
+		for unit, earlier := range l.names {
+			l.index[earlier] = int32(unit)
+		}
+	}
 	unit, known := l.index[name]
 	if !known {
-		if l.index == nil {
-			l.index = map[string]int32{}
-		}
 		unit = int32(len(l.names))
 		l.index[name] = unit
 		l.names = append(l.names, name)
