@@ -12,9 +12,13 @@ import (
 
 const (
 	chainDepth  = 12   // how far below the greatest log mass a mode still gets a chart
+	fewDraws    = 8    // in a chain, below which nothing is diagnosed
 	maxThinning = 32   // sweeps for each draw
-	maxEffort   = 1500 // leapfrogs for each draw, past which no more work is begun
+	maxEffort   = 1000 // leapfrogs for each draw, past which no more work is begun
 )
+
+// acceptances are the mean acceptance probabilities that the step may be tuned for.
+var acceptances = [...]float64{0.8, 0.95, 0.99}
 
 // run is a set of Markov chains. They advance in stages, between which they share what they have learnt.
 type run struct {
@@ -25,21 +29,25 @@ type run struct {
 	stages    int
 	warmup    int
 
-	acceptance float64 // that the step is tuned for
-	leaps      int     // in each sweep
-	glideEvery int     // sweeps for each trajectory
+	caution     int // index into acceptances
+	leaps       int // in each sweep
+	glideEvery  int // sweeps for each trajectory
+	searchEvery int // trajectories for each that looks for its U-turn; the rest are strides
 
 	traces    []trace
 	thinning  float64 // sweeps for each draw in the traces
-	leapfrogs int     // since warm-up
+	leapfrogs int     // so far, warm-up included
 }
 
 func runChains(ctx context.Context, t Target, modes []Mode, o Options) (*Draws, error) {
-	r := &run{Target: t, Options: o, atlas: newAtlas(modes, chainDepth), acceptance: 0.8, glideEvery: 1}
-	for _, phase := range []func(context.Context) error{r.scatterStarts, r.warmUp, r.planLeaps, r.avoidDivergences, r.converge} {
+	r := &run{Target: t, Options: o, atlas: newAtlas(modes, chainDepth), glideEvery: 1, searchEvery: 1}
+	for _, phase := range []func(context.Context) error{r.warmUp, r.planLeaps, r.draw} {
 		if err := phase(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if r.stuck() {
+		return nil, ErrStuck
 	}
 	draws := &Draws{Method: NUTS}
 	var points []float64
@@ -63,49 +71,71 @@ func (r *run) stage(ctx context.Context, label string, n int, job func(int, *eva
 	})
 }
 
-// avoidDivergences makes the first draws, and makes them anew with shorter steps while trajectories diverge.
-func (r *run) avoidDivergences(ctx context.Context) error {
-	for _, next := range []float64{0.95, 0.99, 0} {
-		r.traces, r.thinning = make([]trace, r.Chains), 0
-		if err := r.extend(ctx, 1); err != nil {
+// draw fills the traces, and starts afresh with shorter steps while trajectories diverge.
+func (r *run) draw(ctx context.Context) error {
+	for {
+		if err := r.converge(ctx); err != nil || !r.needsShorterSteps() {
 			return err
 		}
-		if next == 0 || r.exhausted() || !slices.ContainsFunc(r.traces, trace.diverged) {
-			break
-		}
-		r.acceptance = next
-		for _, c := range r.atlas {
-			c.step *= 0.6
-		}
+		r.shortenSteps()
 		if _, _, err := r.tune(ctx, 2*firstWindow); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-// converge lengthens and thins the chains until they have mixed, or the effort is spent.
+func (r *run) needsShorterSteps() bool {
+	return r.caution+1 < len(acceptances) && !r.exhausted() && slices.ContainsFunc(r.traces, trace.diverged)
+}
+
+// shortenSteps moves to the next acceptance target. The rate of rejection goes as the square of the step.
+func (r *run) shortenSteps() {
+	r.caution++
+	for _, c := range r.atlas {
+		c.step *= math.Sqrt((1 - acceptances[r.caution]) / (1 - acceptances[r.caution-1]))
+	}
+}
+
+// converge makes new traces, and lengthens and thins them until they have mixed, or the effort is spent.
 func (r *run) converge(ctx context.Context) error {
-	for r.thinning < maxThinning && !r.exhausted() {
-		growth := r.shortfall()
-		if growth <= 1 {
-			break
-		}
-		if r.thinning > 2 { // leaps are failing somewhere
-			r.glideEvery = 1
-		}
-		if err := r.extend(ctx, min(r.thinning*clamp(1.2*growth, 1.4, 4), maxThinning)); err != nil {
+	r.traces, r.thinning = make([]trace, r.Chains), 0
+	for thinning := 1.0; ; {
+		if err := r.extend(ctx, thinning); err != nil {
 			return err
 		}
+		if thinning >= maxThinning || r.exhausted() || r.needsShorterSteps() {
+			return nil
+		}
+		growth := r.shortfall()
+		if growth <= 1 {
+			return nil
+		}
+		if thinning > 2 { // the short cuts are failing somewhere
+			r.glideEvery, r.searchEvery = 1, 1
+		}
+		thinning = min(thinning*clamp(1.2*growth, 1.4, 4), maxThinning)
 	}
-	return nil
 }
 
-func (r *run) exhausted() bool { return r.leapfrogs > maxEffort*r.Draws }
+func (r *run) exhausted() bool { return r.leapfrogs > maxEffort*max(r.Draws, 1000) }
+
+// stuck reports whether some coordinate has one value in all of many draws, which no diagnostic would show.
+func (r *run) stuck() bool {
+	if r.Draws < fewDraws*r.Chains {
+		return false
+	}
+	for i := traceHeader; i < traceHeader+r.Dim; i++ {
+		differs := func(row []float64) bool { return row[i] != r.traces[0][0][i] }
+		if !slices.ContainsFunc(r.traces, func(t trace) bool { return slices.ContainsFunc(t, differs) }) {
+			return true
+		}
+	}
+	return false
+}
 
 // shortfall estimates how many times longer the chains must be for the worst coordinate to pass.
 func (r *run) shortfall() float64 {
-	if r.Draws < 8*r.Chains {
+	if r.Draws < fewDraws*r.Chains {
 		return 0
 	}
 	wantedESS := min(r.MinESS, 0.8*float64(r.Draws))
@@ -154,7 +184,11 @@ func (r *run) record(w *walker, sweeps, draws int) []float64 {
 	leapfrogs, divergent := 0, false
 	for sweep := 0; sweep < sweeps && w.err == nil; sweep++ {
 		if sweep%r.glideEvery == 0 {
-			w.glide(1)
+			follow := (*nuts).stride
+			if sweep%(r.glideEvery*r.searchEvery) == 0 {
+				follow = (*nuts).move
+			}
+			w.glide(follow, 1)
 			leapfrogs, divergent = leapfrogs+w.last.leapfrogs, divergent || w.last.divergent
 		}
 		for range r.leaps {

@@ -14,7 +14,7 @@ type chart struct {
 	mode    int // its index among the modes given
 	logMass float64
 	mean    []float64
-	factor  factor
+	factor  *factor
 	logDet  float64
 	bends   []bend  // nil for none
 	spread  float64 // the root mean square of z under the target

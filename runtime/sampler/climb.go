@@ -30,7 +30,7 @@ type climber struct {
 	point
 	lower, upper []float64
 	scale        []float64 // a running guess at each coordinate's conditional standard deviation
-	metric       factor    // if known, a covariance to use in place of scale
+	metric       *factor   // if known, a covariance to use in place of scale
 	held         []bool    // coordinates that the gradient presses against a bound
 	history      []secant
 	trial, best  point
@@ -136,7 +136,7 @@ func (c *climber) chooseDirection() float64 {
 func (c *climber) search(step, slope float64) bool {
 	low, high, moved := 0.0, math.Inf(1), false
 	rounding := 1e-13 * (1 + math.Abs(c.value))
-	for try := 0; try < 40 && !(moved && try > 12); try++ {
+	for try := 0; try < 40 && (!moved || try <= 12); try++ {
 		promised, slopeThere := c.tryStep(step)
 		gain := c.trial.value - c.value
 		// Where rounding hides the gain, the fall in the slope shows it.

@@ -15,17 +15,19 @@ const (
 // polish alternates between measuring the curvature and climbing with it, until
 // the point stays where the curvature was measured. It leaves that in c.metric.
 // With widths set, directions in which the curvature misleads get the width seen in the density.
-func (c *climber) polish(tolerance float64, widths bool) {
-	for range 12 {
+// It reports whether the point came to rest.
+func (c *climber) polish(tolerance float64, widths bool) bool {
+	for range 30 {
 		before := c.value
 		c.holdAtBounds()
 		escaped := c.measure(widths)
 		c.history = c.history[:0]
 		c.climb(tolerance, c.after(100+2*len(c.x)))
 		if c.err != nil || !escaped && c.value-before < 2e-3 {
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // measure sets c.metric to the inverse curvature. At a saddle it also moves to higher ground, and reports so.
@@ -142,15 +144,17 @@ func (c *climber) escape(axis []float64) bool {
 // axis, by ½ on its gentler side. Otherwise it returns the distance at which it does.
 func (c *climber) width(axis []float64, sd float64) float64 {
 	short, long := 0.0, math.Inf(1)
+	least, most := 0.05, 8.0 // the curvature has the benefit of the doubt
 	for range 24 {
 		switch fall := c.value - max(c.along(axis, sd), c.along(axis, -sd)); {
-		case fall > 1.5:
+		case fall > most:
 			long = sd
-		case fall < 0.1:
+		case fall < least:
 			short = sd
 		default:
 			return sd
 		}
+		least, most = 0.2, 1.5
 		switch {
 		case long < 1.5*short:
 			return short

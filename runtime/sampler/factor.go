@@ -2,7 +2,9 @@ package sampler
 
 import (
 	"math"
+	"slices"
 
+	"github.com/hbm-lang/hbm/backends/vec"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -10,31 +12,26 @@ import (
 // denseLimit is the largest dimension in which covariances are more than diagonal.
 const denseLimit = 600
 
-// factor is the lower Cholesky factor L of a covariance LLᵀ. Row i holds the
-// entries that end on the diagonal: all i + 1 of them, or one if L is diagonal.
-type factor [][]float64
+// block is the number of rows or columns that one kernel call takes, so that most zeros are skipped.
+const block = 32
 
-func diagonalFactor(sd []float64) factor {
-	l := make(factor, len(sd))
-	for i, s := range sd {
-		l[i] = []float64{s}
-	}
-	return l
+// factor is the lower Cholesky factor L of a covariance LLᵀ.
+type factor struct {
+	n       int
+	entries []float64 // n×n by rows, or the n of a diagonal
 }
 
+func diagonalFactor(sd []float64) *factor { return &factor{len(sd), slices.Clone(sd)} }
+
 // factorise falls back on the diagonal if the covariance is large or not positive definite.
-func factorise(covariance *mat.SymDense) factor {
+func factorise(covariance *mat.SymDense) *factor {
 	n := covariance.SymmetricDim()
 	var cholesky mat.Cholesky
 	if n == 1 || n > denseLimit || !cholesky.Factorize(covariance) {
 		return diagonalFactor(standardDeviations(covariance))
 	}
-	var lower mat.TriDense
-	cholesky.LTo(&lower)
-	raw, l := lower.RawTriangular(), make(factor, n)
-	for i := range l {
-		l[i] = raw.Data[i*raw.Stride:][:i+1]
-	}
+	l := &factor{n, make([]float64, n*n)}
+	cholesky.LTo(mat.NewTriDense(n, mat.Lower, l.entries))
 	return l
 }
 
@@ -49,60 +46,80 @@ func standardDeviations(covariance *mat.SymDense) []float64 {
 	return sd
 }
 
+func (l *factor) diagonal() bool { return len(l.entries) == l.n }
+
+// row returns the entries of row i that may be non-zero. The last is on the diagonal.
+func (l *factor) row(i int) []float64 {
+	if l.diagonal() {
+		return l.entries[i : i+1]
+	}
+	return l.entries[i*l.n:][:i+1]
+}
+
 // mul sets dst = Lz.
-func (l factor) mul(dst, z []float64) {
-	for i, row := range l {
-		dst[i] = floats.Dot(row, z[i+1-len(row):i+1])
+func (l *factor) mul(dst, z []float64) {
+	if l.diagonal() {
+		floats.MulTo(dst, l.entries, z)
+		return
+	}
+	for i := 0; i < l.n; i += block {
+		rows := min(block, l.n-i)
+		vec.Dots(dst[i:], l.n, z, l.n, l.entries[i*l.n:], l.n, 1, rows, i+rows)
 	}
 }
 
 // mulTransposed sets dst = Lᵀg.
-func (l factor) mulTransposed(dst, g []float64) {
-	clear(dst)
-	for i, row := range l {
-		floats.AddScaled(dst[i+1-len(row):i+1], g[i], row)
+func (l *factor) mulTransposed(dst, g []float64) {
+	if l.diagonal() {
+		floats.MulTo(dst, l.entries, g)
+		return
+	}
+	for j := 0; j < l.n; j += block {
+		vec.Gemm(dst[j:], l.n, vec.Operand{Data: g[j:], Col: 1}, l.entries[j*l.n+j:], l.n, 1, min(block, l.n-j), l.n-j)
 	}
 }
 
 // solve replaces y with L⁻¹y.
-func (l factor) solve(y []float64) {
-	for i, row := range l {
+func (l *factor) solve(y []float64) {
+	for i := range l.n {
+		row := l.row(i)
 		last := len(row) - 1
 		y[i] = (y[i] - floats.Dot(row[:last], y[i-last:i])) / row[last]
 	}
 }
 
-func (l factor) logDet() float64 {
+func (l *factor) logDet() float64 {
 	sum := 0.0
-	for _, row := range l {
+	for i := range l.n {
+		row := l.row(i)
 		sum += math.Log(row[len(row)-1])
 	}
 	return sum
 }
 
 // variances returns the diagonal of LLᵀ.
-func (l factor) variances() []float64 {
-	v := make([]float64, len(l))
-	for i, row := range l {
-		v[i] = floats.Dot(row, row)
+func (l *factor) variances() []float64 {
+	v := make([]float64, l.n)
+	for i := range v {
+		v[i] = floats.Dot(l.row(i), l.row(i))
 	}
 	return v
 }
 
-func (l factor) dense() *mat.Dense {
-	m := mat.NewDense(len(l), len(l), nil)
-	for i, row := range l {
-		copy(m.RawRowView(i)[i+1-len(row):], row)
+// dense returns L as a matrix, which may share its entries.
+func (l *factor) dense() *mat.Dense {
+	if l.diagonal() {
+		return mat.DenseCopyOf(mat.NewDiagDense(l.n, l.entries))
 	}
-	return m
+	return mat.NewDense(l.n, l.n, l.entries)
 }
 
 // covariance returns LLᵀ.
-func (l factor) covariance() *mat.SymDense {
-	if len(l[len(l)-1]) > 1 {
+func (l *factor) covariance() *mat.SymDense {
+	if !l.diagonal() {
 		return outer(l.dense())
 	}
-	c := mat.NewSymDense(len(l), nil)
+	c := mat.NewSymDense(l.n, nil)
 	for i, v := range l.variances() {
 		c.SetSym(i, i, v)
 	}

@@ -55,7 +55,7 @@ func centreRows(m *mat.Dense) []float64 {
 }
 
 // whiten returns the draws and gradients in the coordinates L⁻¹y.
-func (c cloud) whiten(l factor) (z, g *mat.Dense) {
+func (c cloud) whiten(l *factor) (z, g *mat.Dense) {
 	n, dim := c.y.Dims()
 	z, g = mat.DenseCopyOf(c.y), mat.NewDense(n, dim, nil)
 	for r := range n {
@@ -66,7 +66,7 @@ func (c cloud) whiten(l factor) (z, g *mat.Dense) {
 }
 
 // misfit is the Fisher divergence for each dimension, under the best mean.
-func (c cloud) misfit(l factor) float64 {
+func (c cloud) misfit(l *factor) float64 {
 	z, g := c.whiten(l)
 	z.Add(z, g)
 	residuals := z.RawMatrix().Data

@@ -173,8 +173,9 @@ func (l *line) refinements(wanted []float64) []float64 {
 			continue
 		}
 		middle, width := (l.x[i]+l.x[i+1])/2, l.x[i+1]-l.x[i]
-		level, doubt := high, 1.0
+		level, doubt := high, 4.0 // at a cliff the whole gap is lost, and always on the same side
 		if low > negInf {
+			doubt = 1
 			s := newStencil(l.x, l.f, i)
 			value, estimate := s.at(middle), s.doubt(middle)
 			switch bulge := value - high; {

@@ -87,7 +87,7 @@ type scout struct {
 // summit is a mode with the factor of its covariance.
 type summit struct {
 	Mode
-	factor factor
+	factor *factor
 }
 
 // explains reports whether a point lies on the summit's own cap: within
@@ -153,12 +153,8 @@ func (s *modeSearch) settle(ctx context.Context, round int) error {
 		case sc.pace > 0 && len(s.summits) > 0 && round < searchRounds-1:
 			climbing = append(climbing, sc)
 		default:
-			m, err := s.summitFrom(ctx, fmt.Sprintf("measuring a mode, round %d, start %d", round+1, i+1), sc)
-			if err != nil {
+			if err := s.finish(ctx, fmt.Sprintf("measuring a mode, round %d, start %d", round+1, i+1), sc); err != nil {
 				return err
-			}
-			if !s.known(m.X, m.LogDensity, 0.5, work) {
-				s.summits = append(s.summits, m)
 			}
 		}
 	}
@@ -173,25 +169,27 @@ func (s *modeSearch) hopeless(sc scout) bool {
 	return slices.ContainsFunc(s.summits, func(m summit) bool { return sc.value+30*sc.pace < m.LogDensity-margin })
 }
 
-func (s *modeSearch) summitFrom(ctx context.Context, label string, sc scout) (summit, error) {
+// finish takes a scout to the top, and records the mode there if it is new.
+func (s *modeSearch) finish(ctx context.Context, label string, sc scout) error {
 	results, err := s.each(ctx, label, 1, func(_ int, e *evaluator) []float64 {
 		c := newClimber(e, sc.x, sc.scale)
 		if sc.pace > 0 {
 			c.climb(nearSummit, c.after(200+4*s.Dim))
 		}
-		c.polish(1e-10, true)
-		return slices.Concat([]float64{c.value}, c.x, slices.Concat(c.metric...))
+		if !c.polish(1e-10, true) && len(s.summits) > 0 && c.value < s.summits[0].LogDensity {
+			return []float64{} // still on a slope, and below a true mode
+		}
+		return slices.Concat([]float64{c.value}, c.x, c.metric.entries)
 	})
-	if err != nil {
-		return summit{}, err
+	if err != nil || len(results[0]) == 0 {
+		return err
 	}
 	value, x, entries := results[0][0], results[0][1:][:s.Dim:s.Dim], results[0][1+s.Dim:]
-	l := diagonalFactor(entries[:s.Dim])
-	if len(entries) > s.Dim {
-		for i := range l {
-			l[i] = entries[i*(i+1)/2:][:i+1]
-		}
+	if s.known(x, value, 0.5, make([]float64, s.Dim)) {
+		return nil
 	}
+	l := &factor{s.Dim, entries}
 	logMass := value + l.logDet() + float64(s.Dim)/2*math.Log(2*math.Pi)
-	return summit{Mode{X: x, LogDensity: value, LogMass: logMass, Covariance: l.covariance()}, l}, nil
+	s.summits = append(s.summits, summit{Mode{X: x, LogDensity: value, LogMass: logMass, Covariance: l.covariance()}, l})
+	return nil
 }

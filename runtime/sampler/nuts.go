@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
@@ -83,8 +84,7 @@ func (t *tree) allocate(dim int) {
 
 // move follows one trajectory from a point with a gradient. The point chosen is left in n.whole.chosen.
 func (n *nuts) move(from point, c *chart, step float64) {
-	n.begin(from, c)
-	n.last, n.scored = transition{step: step}, 0
+	n.begin(from, c, step)
 	whole, fresh, heading := &n.whole, &n.trees[maxTreeDepth], 1
 	for n.last.depth < maxTreeDepth {
 		if side := n.rng.IntN(2); side != heading {
@@ -99,13 +99,38 @@ func (n *nuts) move(from point, c *chart, step float64) {
 			break
 		}
 	}
+	n.finish()
+}
+
+// stride is move with the length fixed in advance, at about a quarter of a standard
+// normal's orbit. That reaches an independent point for half the steps that finding a U-turn takes.
+func (n *nuts) stride(from point, c *chart, step float64) {
+	step *= 0.85 + 0.2*n.rng.Float64()
+	n.begin(from, c, step)
+	front, steps := &n.ends[1], int(clamp(math.Ceil(1.6/step), 1, 1<<maxTreeDepth))
+	for n.leapfrog(front, step) {
+		if n.last.leapfrogs == steps {
+			if n.accepts(n.startEnergy - front.energy) {
+				n.whole.chosen.set(&front.state)
+			}
+			break
+		}
+	}
+	n.last.depth = bits.Len(uint(n.last.leapfrogs))
+	n.finish()
+}
+
+// accepts makes the Metropolis decision.
+func (n *nuts) accepts(logRatio float64) bool { return n.rng.ExpFloat64() > -logRatio }
+
+func (n *nuts) finish() {
 	n.last.accept /= float64(max(n.scored, 1))
-	n.last.energy = whole.chosen.energy
+	n.last.energy = n.whole.chosen.energy
 }
 
 // begin draws a momentum and makes a trajectory of the one point.
-func (n *nuts) begin(from point, c *chart) {
-	n.chart = c
+func (n *nuts) begin(from point, c *chart, step float64) {
+	n.chart, n.last, n.scored = c, transition{step: step}, 0
 	back, front := &n.ends[0], &n.ends[1]
 	c.locate(front.z, from.x)
 	front.potential = -from.value - c.place(front.x, front.z, n.slopes, n.rates)
@@ -180,7 +205,7 @@ func (n *nuts) build(t *tree, e *end, depth int, step float64) bool {
 // join appends next to t, and takes its chosen point with probability exp(next.logWeight − logRival).
 // It reports false if the whole has turned back, or either part with the other's adjoining point.
 func (n *nuts) join(t, next *tree, logRival float64) bool {
-	if n.rng.ExpFloat64() > logRival-next.logWeight {
+	if n.accepts(next.logWeight - logRival) {
 		t.chosen, next.chosen = next.chosen, t.chosen
 	}
 	t.logWeight = logAdd(t.logWeight, next.logWeight)

@@ -58,7 +58,7 @@ func (p *plane) logDensity(k int, known, x, y float64) float64 {
 	return math.Log(sum)
 }
 
-// grid takes, for each cell of each marginal, the cells of the nearer slice.
+// grid takes, for each cell of each marginal, the cells of the nearer slice, weighted by the midpoint rule.
 func (p *plane) grid() *Grid {
 	const negligible = 1e-10
 	size := 0
@@ -67,19 +67,19 @@ func (p *plane) grid() *Grid {
 	}
 	g := &Grid{X: make([]float64, 0, 2*size), Probability: make([]float64, 0, size), LogDensity: make([]float64, 0, size)}
 	for k, s := range p.sheets {
-		for i, column := range s.marginal.cells {
+		for _, column := range s.marginal.cells {
 			x, marginal := column.middle(), math.Exp(column.f[1])
 			c := s.conditional(x, column.gap)
 			near := c.slices[floats.MaxIdx(c.weights[:])]
-			for j := range near.cells {
-				if p.weights[k]*s.marginal.probability(i)*near.probability(j) < negligible {
+			for _, row := range near.cells {
+				probability := p.weights[k] * marginal * column.width * math.Exp(row.f[1]) * row.width
+				if probability < negligible {
 					continue
 				}
-				y := c.carry(near, near.cells[j].middle())
-				density, area := marginal*c.density(y), column.width*near.cells[j].width*c.sd/near.sd
+				y := c.carry(near, row.middle())
 				g.X = append(g.X, x, y)
-				g.Probability = append(g.Probability, p.weights[k]*density*area)
-				g.LogDensity = append(g.LogDensity, p.logDensity(k, density, x, y))
+				g.Probability = append(g.Probability, probability)
+				g.LogDensity = append(g.LogDensity, p.logDensity(k, marginal*c.density(y), x, y))
 			}
 		}
 	}

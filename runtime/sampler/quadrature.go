@@ -16,7 +16,7 @@ func integrate(ctx context.Context, t Target, modes []Mode, o Options) (*Draws, 
 	}
 	seeds := make([]seed, len(a))
 	for k, c := range a {
-		seeds[k] = seed{c.mean[0], c.factor[0][0]}
+		seeds[k] = seed{c.mean[0], c.factor.entries[0]}
 	}
 	e, x := newEvaluator(ctx, t.New()), make([]float64, 1)
 	l, err := traceLine(e, seeds, func(v float64) float64 {

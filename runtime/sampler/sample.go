@@ -8,6 +8,9 @@ import (
 	"math/rand/v2"
 )
 
+// ErrStuck reports chains that never moved.
+var ErrStuck = errors.New("the chains could not move: the posterior is improper or narrower than floating point, so check the priors and rescale the parameters")
+
 // Options says how much to draw.
 type Options struct {
 	Draws  int    // in all chains together; 4000 if zero

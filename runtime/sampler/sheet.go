@@ -47,7 +47,7 @@ func traceSheet(ctx context.Context, t Target, a atlas, k int) (*sheet, error) {
 	s := &sheet{chart: a[k]}
 	s.line.otherDoubt = s.doubt
 	pass, evaluations := 0, 0
-	err := s.line.resolve([]seed{{a[k].mean[0], a[k].factor[0][0]}}, func(nodes []float64) ([]float64, error) {
+	err := s.line.resolve([]seed{{a[k].mean[0], a[k].factor.entries[0]}}, func(nodes []float64) ([]float64, error) {
 		pass++
 		label := fmt.Sprintf("integrating mode %d, pass %d", k+1, pass)
 		results, err := t.each(ctx, label, len(nodes), func(i int, e *evaluator) []float64 {

@@ -84,7 +84,7 @@ func (e *evaluator) at(x, grad []float64) float64 {
 	return value
 }
 
-func finite(v float64) bool { return v-v == 0 } //nolint:staticcheck // NaN for NaN and ±Inf
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 func allFinite(values []float64) bool {
 	for _, v := range values {
@@ -107,9 +107,9 @@ func filled(n int, v float64) []float64 {
 
 // allocate gives each vector n zeros.
 func allocate(n int, vectors ...*[]float64) {
-	block := make([]float64, n*len(vectors))
+	all := make([]float64, n*len(vectors))
 	for i, v := range vectors {
-		*v = block[i*n : (i+1)*n : (i+1)*n]
+		*v = all[i*n : (i+1)*n : (i+1)*n]
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// walker is one Markov chain. Each of its three moves leaves the target invariant.
+// walker is one Markov chain. Each of its moves leaves the target invariant.
 type walker struct {
 	*nuts
 	atlas       atlas
@@ -31,9 +31,6 @@ func newWalker(e *evaluator, a atlas, start []float64, rng *rand.Rand) *walker {
 	return w
 }
 
-// accepts makes the Metropolis decision.
-func (w *walker) accepts(logRatio float64) bool { return w.rng.ExpFloat64() > -logRatio }
-
 // logShare is the log of chart k's share of x.
 func (w *walker) logShare(k int, x []float64) float64 {
 	if len(w.atlas) == 1 {
@@ -54,16 +51,19 @@ func (w *walker) chooseChart() (k int, logShare float64) {
 	return k, math.Log(w.shares[k])
 }
 
-// glide makes a NUTS transition in a nearby chart, with its step multiplied by stretch.
+// trajectory is a Hamiltonian transition: (*nuts).move or (*nuts).stride.
+type trajectory func(n *nuts, from point, c *chart, step float64)
+
+// glide follows a trajectory in a nearby chart, with its step multiplied by stretch.
 // The choice of chart depends on the start, which a Metropolis test on its share corrects.
-func (w *walker) glide(stretch float64) {
+func (w *walker) glide(follow trajectory, stretch float64) {
 	if !w.hasGradient && w.at(w.here.x, w.here.grad) == negInf {
 		w.last.leapfrogs, w.last.divergent = 0, false
 		return
 	}
 	w.hasGradient = true
 	k, logShare := w.chooseChart()
-	w.move(w.here, w.atlas[k], stretch*w.atlas[k].step)
+	follow(w.nuts, w.here, w.atlas[k], stretch*w.atlas[k].step)
 	if chosen := &w.whole.chosen; w.accepts(w.logShare(k, chosen.x) - logShare) {
 		w.here, chosen.point = chosen.point, w.here
 	}
