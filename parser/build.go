@@ -17,7 +17,7 @@ func (p *parser) build(s *statement, head syntax.Statement, body []syntax.Stmt) 
 	case s.Define != nil:
 		return &syntax.Define{Statement: head, Name: p.ident(s.Define.Name), Value: p.expression(s.Define.Value)}
 	case s.Draw != nil:
-		return &syntax.Draw{Statement: head, Name: p.ident(s.Draw.Name), Shape: p.expressions(s.Draw.Shape), Law: p.expression(s.Draw.Law)}
+		return &syntax.Draw{Statement: head, Variable: p.variable(s.Draw.Variable), Law: p.expression(s.Draw.Law)}
 	case s.Fn != nil:
 		return p.function(s.Fn, head, body)
 	case s.Return != nil:
@@ -64,7 +64,11 @@ func (p *parser) observe(o *observation, head syntax.Statement) *syntax.Observe 
 }
 
 func (p *parser) column(c *column) syntax.Column {
-	return syntax.Column{Name: p.ident(c.Name), PerRow: c.Brackets && len(c.Shape) == 0, Shape: p.expressions(c.Shape), From: p.text(c.From)}
+	return syntax.Column{Variable: p.variable(c.Variable), From: p.text(c.From)}
+}
+
+func (p *parser) variable(v *variable) syntax.Variable {
+	return syntax.Variable{Name: p.ident(v.Name), PerRow: v.Brackets && len(v.Shape) == 0, Shape: p.expressions(v.Shape)}
 }
 
 func (p *parser) task(t *task) *syntax.Task {

@@ -33,9 +33,8 @@ type definition struct {
 }
 
 type draw struct {
-	Name  lexer.Token   `parser:"@Name"`
-	Shape []*expression `parser:"('[' @@ (',' @@)* ']')?"`
-	Law   *expression   `parser:"'~' @@"`
+	Variable *variable   `parser:"@@"`
+	Law      *expression `parser:"'~' @@"`
 }
 
 type function struct {
@@ -53,11 +52,15 @@ type unit struct {
 	By *lexer.Token `parser:"'unit' ('by' @(Name | String))? '{'"`
 }
 
-type column struct {
+type variable struct {
 	Name     lexer.Token   `parser:"@Name"`
 	Brackets bool          `parser:"(@'['"`
 	Shape    []*expression `parser:"  (@@ (',' @@)*)? ']')?"`
-	From     *lexer.Token  `parser:"('from' @String)?"`
+}
+
+type column struct {
+	Variable *variable    `parser:"@@"`
+	From     *lexer.Token `parser:"('from' @String)?"`
 }
 
 type input struct {

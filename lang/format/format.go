@@ -43,6 +43,8 @@ func mark(file *syntax.File) marks {
 				m.statement[n.Start] = n.Start != n.Value.Where().Start
 			case syntax.Stmt:
 				m.statement[n.Where().Start] = true
+			case *syntax.Task:
+				m.suffixed[n.Name.End] = true
 			case *syntax.Unary:
 				m.prefix[n.Start] = n.Op != "not"
 			case *syntax.Call:
@@ -50,31 +52,12 @@ func mark(file *syntax.File) marks {
 			case *syntax.Index:
 				m.suffixed[n.X.Where().End] = true
 			}
-			for _, name := range declared(n) {
+			for _, name := range syntax.Declared(n) {
 				m.suffixed[name.End] = true
 			}
 		})
 	}
 	return m
-}
-
-// declared returns the names in n that a shape or a list of arguments may follow.
-func declared(n syntax.Node) (names []*syntax.Ident) {
-	switch n := n.(type) {
-	case *syntax.Draw:
-		names = append(names, n.Name)
-	case *syntax.Fn:
-		names = append(names, n.Name)
-	case *syntax.Input:
-		names = append(names, n.Name)
-	case *syntax.Task:
-		names = append(names, n.Name)
-	case *syntax.Observe:
-		for _, outcome := range n.Outcomes {
-			names = append(names, outcome.Name)
-		}
-	}
-	return names
 }
 
 // sourceLines groups tokens and comments by line. An empty group stands for a

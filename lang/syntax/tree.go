@@ -45,9 +45,8 @@ type Define struct {
 // Draw is `param` or `latent`, followed by `name[shape] ~ law`.
 type Draw struct {
 	Statement
-	Name  *Ident
-	Shape []Expr
-	Law   Expr
+	Variable
+	Law Expr
 }
 
 // Fn defines a function. The body of `fn f(x) = e` is one Return.
@@ -77,12 +76,17 @@ type Unit struct {
 	Body []Stmt
 }
 
-// Column is a name that is read from the data: `name[shape] from "header"`.
-type Column struct {
+// Variable is `name`, `name[shape]`, or `name[]` if PerRow.
+type Variable struct {
 	Name   *Ident
-	PerRow bool // written name[]
+	PerRow bool
 	Shape  []Expr
-	From   *String // may be nil
+}
+
+// Column is a variable that is read from the data: `variable from "header"`.
+type Column struct {
+	Variable
+	From *String // may be nil
 }
 
 // Input is `input column default value`. Default may be nil.

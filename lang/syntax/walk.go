@@ -108,3 +108,24 @@ func (c *nodes) addColumns(columns ...Column) {
 		c.addString(column.From)
 	}
 }
+
+// Declared returns the names that the statement n defines.
+func Declared(n Node) (names []*Ident) {
+	switch n := n.(type) {
+	case *Define:
+		return []*Ident{n.Name}
+	case *Draw:
+		return []*Ident{n.Name}
+	case *Fn:
+		return []*Ident{n.Name}
+	case *Input:
+		return []*Ident{n.Name}
+	case *Bad:
+		return n.Names
+	case *Observe:
+		for _, outcome := range n.Outcomes {
+			names = append(names, outcome.Name)
+		}
+	}
+	return names
+}
