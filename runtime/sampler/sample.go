@@ -71,6 +71,7 @@ type Grid struct {
 
 // Sample draws from the target, whose modes come from FindModes. NUTS returns
 // its best after a bounded effort, so callers must still check the diagnostics.
+// The error is ErrStuck if they would show nothing because no chain moved.
 func Sample(ctx context.Context, t Target, modes []Mode, o Options) (*Draws, error) {
 	if len(modes) == 0 {
 		return nil, ErrNoSupport

@@ -2,9 +2,11 @@
 //
 // FindModes climbs from many starts and measures the curvature at each summit.
 // Sample then integrates by adaptive quadrature in one or two dimensions, and
-// runs the No-U-Turn sampler beyond. Evaluations of the density are taken to be
-// the only cost that matters. Results depend on Options.Key alone, never on the
-// order in which jobs are run.
+// runs the No-U-Turn sampler beyond. Where warm-up shows the target to be close
+// to normal, most trajectories give way to shorter ones of fixed length and to
+// independence proposals, which need no gradient.
+//
+// Results depend on Options.Key alone, never on the order in which jobs are run.
 package sampler
 
 import (
