@@ -2,6 +2,9 @@ package maths
 
 import (
 	"math"
+	"runtime"
+	"sync"
+	"weak"
 
 	"github.com/hbm-lang/hbm/ir"
 )
@@ -35,5 +38,22 @@ func newAxis(c *ir.Call, start, end *ir.Node, periodic bool, requirement string)
 		ir.Failf("an axis may depend on constants and inputs only; to stretch it by an unknown, multiply its coordinate")
 	}
 	end = end.Require(length.Positive().Mul(length.Less(g.Number(math.Inf(1)))), requirement)
-	return g.NewAxis(max(2, c.Points(c.Count("points", 2, maxEntries))), start, end, periodic)
+	points := c.Count("points", 2, maxEntries)
+	axis := g.NewAxis(max(2, c.Points(points)), start, end, periodic)
+	if axis.Dim.Len != points {
+		key := weak.Make(axis)
+		coarsened.Store(key, points)
+		runtime.AddCleanup(axis, func(key weak.Pointer[ir.Axis]) { coarsened.Delete(key) }, key)
+	}
+	return axis
+}
+
+// coarsened holds the points that each living, coarsened axis asked for, which a file's shape must match.
+var coarsened sync.Map // weak.Pointer[ir.Axis] → int
+
+func requestedPoints(axis *ir.Axis) int {
+	if points, ok := coarsened.Load(weak.Make(axis)); ok {
+		return points.(int)
+	}
+	return axis.Dim.Len
 }

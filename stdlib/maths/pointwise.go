@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/maths/special"
 )
 
 func pointwiseFunctions() []*ir.Function {
@@ -21,9 +22,10 @@ func pointwiseFunctions() []*ir.Function {
 		unary("tan", "The tangent of an angle in radians.", func(x *ir.Node) *ir.Node { return x.Sin().Div(x.Cos()) }),
 		unary("tanh", "The hyperbolic tangent.", (*ir.Node).Tanh),
 		unary("logistic", "1/(1 + exp(−x)), the inverse of `logit`.", (*ir.Node).Logistic),
-		unary("logit", "log(x/(1 − x)), the log odds.", func(x *ir.Node) *ir.Node { return x.Log().Sub(x.Neg().Log1p()) }),
+		unary("logit", "log(x/(1 − x)), the log odds.", special.Logit),
 		unary("softplus", "log(1 + exp(x)), without overflow.", (*ir.Node).Softplus),
-		unary("erf", "The error function.", func(x *ir.Node) *ir.Node { return x.Erfc().Neg().Plus(1) }),
+		unary("erf", "The error function.", special.Erf),
+		unary("lgamma", "The logarithm of the absolute value of the gamma function.", special.LogGamma),
 		unary("normal_cdf", "The probability that a standard normal is below x.", (*ir.Node).NormalCDF),
 		{
 			Name: "where", Group: group,
@@ -40,10 +42,5 @@ func pointwiseFunctions() []*ir.Function {
 }
 
 func unary(name, doc string, f func(*ir.Node) *ir.Node) *ir.Function {
-	return &ir.Function{
-		Name: name, Group: group, Doc: doc,
-		Example: example("", "theta + "+name+"(theta)"),
-		Params:  []ir.Param{{Name: "x"}},
-		Build:   func(c *ir.Call) ir.Value { return f(c.Node("x")) },
-	}
+	return ofOne(name, doc, example("", "theta + "+name+"(theta)"), f)
 }
