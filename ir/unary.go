@@ -56,7 +56,9 @@ func (n *Node) NormalQuantile() *Node { return n.unary(vec.NormalQuantile) }
 
 // Softplus returns log(1 + eⁿ), without overflow.
 func (n *Node) Softplus() *Node {
-	return n.Add(n.Abs()).Times(0.5).Add(n.Abs().Neg().Exp().Log1p())
+	// Each branch is the whole function, so that derivatives of every order are right at 0.
+	positive := n.Positive().Hold()
+	return Select(positive, n, n.Graph.Number(0)).Add(Select(positive, n.Neg(), n).Exp().Log1p())
 }
 
 // Logistic returns 1/(1 + e⁻ⁿ).
