@@ -52,6 +52,11 @@ func library() *ir.Library {
 					return c.Node("plus").Plus(float64(100*len(c.Coordinates) + 10*len(c.Axes("axes"))))
 				},
 			},
+			&ir.Function{
+				Name:   "solve",
+				Params: []ir.Param{{Name: "f", Type: ir.FuncType}},
+				Build:  func(c *ir.Call) ir.Value { return c.Func("f").Numbers(c.Graph.Leaf(ir.Bound, "t")) },
+			},
 			&ir.Function{Name: "pair", Build: func(*ir.Call) ir.Value {
 				return &ir.Law{Name: "pair", Outcomes: 2, Shape: ir.Shape{ir.List(2)}, Event: ir.Shape{ir.List(2)}}
 			}},
@@ -143,9 +148,10 @@ func TestLimits(t *testing.T) {
 		constants += fmt.Sprintf("let c%d = t * s + %[1]d\n", i)
 	}
 	for text, want := range map[string]string{
-		doubling + "let a = f40(1)":            "expand to more than the limit",
-		chain + "let a = f100(1)":              "nested deeper than the limit",
-		"fn w(f) = f(f) + f(f)\nlet a = w(w)":  "cannot be recursive",
+		doubling + "let a = f40(1)":                    "expand to more than the limit",
+		chain + "let a = f100(1)":                      "nested deeper than the limit",
+		"fn w(f) = f(f) + f(f)\nlet a = w(w)":          "cannot be recursive",
+		"fn f(" + strings.Repeat("a, ", 300) + ") = 1": "limit of 256 arguments",
 		constants:                              "constants have more than the limit",
 		"let a = [[[[[[[[[1]]]]]]]]]":          "lists are nested deeper",
 		strings.Repeat("report r = no\n", 500): "stopped after 100 errors",

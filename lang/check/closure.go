@@ -17,6 +17,7 @@ func (*closure) Describe() string { return "a function" }
 func (c *closure) signature() *ir.Function { return c.header }
 
 func (c *closure) apply(ev *evaluator, site callSite, args boundArguments) ir.Value {
+	ev.expanded += len(c.definition.Params) + len(c.definition.Body)
 	return ev.inside(frame{site.Span, c.header.Name, c.sees.scope.library}, func() ir.Value {
 		return ev.body(c, func(s *scope, p syntax.Param) ir.Value {
 			if given := args.byName[p.Name.Name]; len(given) > 0 {
@@ -39,7 +40,9 @@ func (ev *evaluator) defineFn(s *scope, stmt *syntax.Fn) {
 		c.header.Params = append(c.header.Params, param)
 	}
 	before := ev.failures
-	if len(ev.calls) == 0 && !s.library {
+	if len(stmt.Params) > maxParams {
+		ev.fail(stmt.Name, "pass a list", "%s has more than the limit of %d arguments", stmt.Name.Name, maxParams)
+	} else if len(ev.calls) == 0 && !s.library {
 		ev.body(c, func(s *scope, p syntax.Param) ir.Value {
 			if p.Default != nil {
 				ev.eval(s, p.Default)

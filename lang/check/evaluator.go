@@ -109,7 +109,11 @@ func (ev *evaluator) fold(at syntax.Node, what string, n *ir.Node) (values []flo
 		return nil
 	}
 	if !n.IsConstant() {
-		ev.fail(at, "", "%s must be a constant, but it depends on %s", what, roleNames[rolesOf(n)[0]])
+		cause := "an argument that varies"
+		if roles := rolesOf(n); len(roles) > 0 {
+			cause = roleNames[roles[0]]
+		}
+		ev.fail(at, "", "%s must be a constant, but it depends on %s", what, cause)
 		return nil
 	}
 	if err := ir.Try(func() { values = n.Fold() }); err != nil {

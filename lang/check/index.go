@@ -108,7 +108,8 @@ func (ev *evaluator) atPosition(s *scope, x *ir.Node, d *ir.Dim, depth int, e sy
 		g := ev.graph
 		valid := position.Floor().Equal(position).Mul(position.Positive()).Mul(position.LessEqual(g.Number(float64(d.Len))))
 		position = position.Require(valid, fmt.Sprintf("a position must be a whole number from 1 to %d", d.Len))
-		return x.Take(d, deepened(position, depth).Plus(-1).Hold())
+		// Floor changes no value. It tells the passes that a random position makes the result jump.
+		return x.Take(d, deepened(position, depth).Plus(-1).Floor())
 	}))
 }
 

@@ -11,6 +11,7 @@ const (
 	maxConstantEntries = 1 << 27 // of all constant values together
 	maxObserved        = 100_000 // entries of a unit's observations
 	maxNesting         = 8       // lists inside lists
+	maxParams          = 256     // of one fn
 	maxCallDepth       = 64
 	maxExpansion       = 200_000 // expressions evaluated inside calls of an fn
 	maxImportDepth     = 32
@@ -18,11 +19,11 @@ const (
 	maxUnits           = 100_000_000
 )
 
-// entries counts a shape's entries for each row, in a type that cannot overflow.
+// entries counts a shape's list entries times its grid nodes, in a type that cannot overflow.
 func entries(shape ir.Shape) float64 {
 	count := 1.0
 	for _, d := range shape {
-		if d.Kind != ir.Rows {
+		if d.Kind == ir.Listed || d.Kind == ir.Grid {
 			count *= float64(d.Len)
 		}
 	}

@@ -66,34 +66,43 @@ func (ev *evaluator) setting(s *scope, entry syntax.Setting) *ir.Setting {
 
 // target finds what a name in an at clause sets, and a node of its shape.
 func (ev *evaluator) target(s *scope, name *syntax.Ident) (ir.Target, *ir.Node) {
-	candidates := s.bindings
+	scopes := []*scope{s}
 	if ev.unit != nil {
-		candidates = slices.Concat(candidates, ev.unit.checked.scope.bindings)
+		scopes = append(scopes, ev.unit.checked.scope)
 	}
-	var names []string
 	var other *binding
-	for _, b := range candidates {
+	for _, in := range scopes {
+		b := in.find(name.Name, anything)
+		if b == nil {
+			continue
+		}
 		target, settable := targets[b.keyword]
-		n, numeric := b.value.(*ir.Node)
-		switch {
-		case b.name == name.Name && (b.value == nil || settable && numeric):
+		if n, numeric := b.value.(*ir.Node); b.value == nil || settable && numeric {
 			ev.info.use(name.Span, b)
 			return target, n
-		case b.name == name.Name:
-			other = b
-		case settable:
-			names = append(names, b.name)
 		}
+		other = b
 	}
 	switch {
 	case name.Name == "units":
 		return ir.SetsUnits, ev.graph.Number(1)
 	case other != nil:
 		ev.fail(name, "an at clause sets parameters, inputs, numeric constants and units", "%s is defined by %s, and cannot be set", other.name, other.keyword)
-	case !s.unsure:
-		ev.fail(name, suggest(name.Name, append(names, "units")), "there is no parameter, input or constant %s", name.Name)
+	case !s.unsure && !ev.stopped:
+		ev.fail(name, suggest(name.Name, settableNames(scopes)), "there is no parameter, input or constant %s", name.Name)
 	}
 	return 0, nil
+}
+
+func settableNames(scopes []*scope) (names []string) {
+	for _, s := range scopes {
+		for _, b := range s.bindings {
+			if _, settable := targets[b.keyword]; settable {
+				names = append(names, b.name)
+			}
+		}
+	}
+	return append(names, "units")
 }
 
 // inputLaw returns the law that an input is drawn from.

@@ -49,7 +49,7 @@ func (ev *evaluator) defineUnit(s *scope, stmt *syntax.Unit) {
 			ev.fail(stmt.By, "", "the name of a column cannot be empty")
 		}
 	}
-	ev.model.Unit = ev.checker.unitWith
+	ev.model.Unit = ev.unitWith
 	observes := slices.ContainsFunc(stmt.Body, func(s syntax.Stmt) bool { return s.Head().Keyword == "observe" })
 	if !observes && !ev.incomplete {
 		ev.fail(keyword(stmt), "add `observe y ~ law` to it", "the unit has no observe statement, so no data bear on the model")

@@ -14,6 +14,7 @@ type Source struct {
 	Name  string
 	Text  string
 	lines []int // the offset at which each line starts
+	tails []int // the offsets of the bytes that do not start a character
 }
 
 // NewSource indexes the lines of text. A byte-order mark stays in Text, so
@@ -24,6 +25,9 @@ func NewSource(name, text string) *Source {
 	for i := range len(text) {
 		if text[i] == '\n' || text[i] == '\r' && !strings.HasPrefix(text[i+1:], "\n") {
 			s.lines = append(s.lines, i+1)
+		}
+		if !utf8.RuneStart(text[i]) {
+			s.tails = append(s.tails, i)
 		}
 	}
 	return s
@@ -37,7 +41,8 @@ type Position struct{ Line, Column int }
 func (s *Source) Position(offset int) Position {
 	line := s.LineOf(offset)
 	start := min(s.LineStart(line), offset)
-	return Position{line, 1 + utf8.RuneCountInString(s.Text[start:offset])}
+	tails := sort.SearchInts(s.tails, offset) - sort.SearchInts(s.tails, start)
+	return Position{line, 1 + offset - start - tails}
 }
 
 // LineOf returns the number of the line that holds a byte offset.
