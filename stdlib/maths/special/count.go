@@ -51,11 +51,14 @@ func (c count) quantile(z float64) float64 {
 	sd, square := math.Sqrt(c.mean*q), z*z
 	x := c.mean + sd*z + (2+2*p+(q-p)*square)/6 + z*(14*p*q-2-(1+2*p*q)*square)/(72*sd)
 	margin := (1 + square*square) / (20 * sd * sd)
-	k := max(0, min(math.Floor(x), c.trials))
-	if math.Abs(z) < sd && k <= x-margin && x+margin < k+1 || k > largestCount/2 {
+	switch k := math.Floor(x); {
+	case math.Abs(z) >= sd:
+		return c.bySearch(math.Floor(min(c.mean, largestCount)), z)
+	case k <= x-margin && x+margin < k+1 || k > largestCount/2:
 		return k
+	default:
+		return c.bySearch(k, z)
 	}
-	return c.bySearch(k, z)
 }
 
 func (c count) bySums(u float64) float64 {

@@ -126,7 +126,7 @@ func (f *Family) solve(odds float64, shapes []float64) float64 {
 		// From where the tail is flat, a full step could leave the range of floating point.
 		step := side * residual * math.Exp(logP-density)
 		t += math.Copysign(min(math.Abs(step), 2+math.Abs(t)), step)
-		if !(math.Abs(residual) > newtonTolerance*(1-target)) {
+		if !(math.Abs(residual) > newtonTolerance*(1-target) && math.Abs(step) > 1e-15*math.Abs(t)) {
 			return t
 		}
 	}
