@@ -2,11 +2,13 @@ package maths_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/ir/irtest"
 	"github.com/hbm-lang/hbm/stdlib/internal/libtest"
+	"github.com/hbm-lang/hbm/stdlib/maths"
 )
 
 const definitions = `axis x = interval(0, 2, points = 3)
@@ -95,5 +97,38 @@ func TestRefusals(t *testing.T) {
 		"let v = step([0, 1], [1, 2, 3, 4], 0.5)": "a value for each",
 	} {
 		libtest.Refuses(t, libtest.Statements(definitions, statement), nil, words)
+	}
+}
+
+func TestFunctionsOfAUnitsRows(t *testing.T) {
+	for expression, want := range map[string][]float64{
+		"[sum(time), mean(time), var(time), max(time), length(time)]": {9, 3, 7, 6, 3},
+		"cumsum(time)":                     {1, 3, 9},
+		"interp(time, time^2, time + 0.5)": {2.5, 8, 36},
+		"step(time, [time, -time], 2)":     {2, -2},
+		"dot([1, 2], [time, 1])":           {3, 4, 8},
+	} {
+		source := "unit by id {\n input time[]\n let v = " + expression + "\n observe y ~ normal(time, 1)\n}\n"
+		unit, err := libtest.Model(t, source, nil).Unit(3)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := libtest.Evaluate(t, unit.Statements[len(unit.Statements)-1].Value, ir.Values{unit.Inputs[0].Value: {1, 2, 6}})
+		libtest.Near(t, expression, got, 1e-14, want...)
+	}
+}
+
+type measure struct{ mean *ir.Node }
+
+func (measure) Describe() string { return "a measure" }
+
+func (m measure) Mean() *ir.Node { return m.mean }
+
+func TestAValueMaySupplyItsOwnMean(t *testing.T) {
+	functions, g := maths.Functions(), ir.NewGraph()
+	mean := functions[slices.IndexFunc(functions, func(f *ir.Function) bool { return f.Name == "mean" })]
+	m := measure{g.Number(7)}
+	if !mean.Params[0].Type.Accepts(m) || mean.Build(&ir.Call{Graph: g, Args: map[string][]ir.Value{"x": {m}}}) != m.mean {
+		t.Error("mean does not ask the value")
 	}
 }
