@@ -9,6 +9,7 @@ import (
 	"github.com/hbm-lang/hbm/stdlib/dist"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 	"github.com/hbm-lang/hbm/stdlib/maths"
+	"github.com/hbm-lang/hbm/stdlib/ode"
 	"github.com/hbm-lang/hbm/stdlib/paths"
 )
 
@@ -23,6 +24,7 @@ func Library() *ir.Library {
 			dist.Functions(),
 			paths.Functions(),
 			linear.Functions(),
+			ode.Functions(),
 		),
 		Sources: sources(),
 	}

@@ -1,0 +1,294 @@
+package ir
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hbm-lang/hbm/backends/vec"
+)
+
+// Tape is a small graph compiled to a straight-line program that updates a set of variables, in many
+// lanes at once. It is immutable; a [Machine] runs it.
+type Tape struct {
+	code      []instruction
+	constants map[int]float64 // by register
+	variables int             // the first registers
+	registers int
+}
+
+// instruction applies an op to registers.
+type instruction struct {
+	op       Op
+	dst, src []int
+}
+
+// mulAdd is the instruction a·b + c.
+type mulAdd struct{}
+
+func (mulAdd) Name() string { return "multiply-add" }
+
+// call is the instruction that runs a node's own kernel, on the entries of its varying arguments.
+type call struct{ node *Node }
+
+func (c call) Name() string { return c.node.Op.Name() }
+
+// operation is an instruction before its values have registers.
+type operation struct {
+	op            Op
+	results, args []*Node
+	depth         int // the longest chain of operations before it
+}
+
+// Compile returns the tape that gives each variable in next its new value, all at once. The variables
+// are leaves, and the only ones that the values may use. Each takes a register for each entry, in order.
+func Compile(variables []*Node, next Substitution) *Tape {
+	calls := map[*Node]*operation{}
+	u := unroller{entries: map[*Node][]*Node{}, opens: func(n *Node) bool { return !n.IsLeaf() }}
+	u.opaque = func(n *Node, args [][]*Node) []*Node {
+		o := &operation{op: call{n}, results: n.Graph.BoundScalars("result", n.Shape.Size()), args: slices.Concat(args...)}
+		for _, result := range o.results {
+			calls[result] = o
+		}
+		return o.results
+	}
+	var scalars, targets, values []*Node
+	for _, v := range variables {
+		u.entries[v] = []*Node{v}
+		if len(v.Shape) > 0 {
+			u.entries[v] = v.Graph.BoundScalars("entry", v.Shape.Size())
+		}
+		scalars = append(scalars, u.entries[v]...)
+	}
+	for _, v := range variables {
+		if value, ok := next[v]; ok {
+			targets, values = append(targets, u.entries[v]...), append(values, u.spread(value, value.Shape, v.Shape)...)
+		}
+	}
+	return allocate(scalars, schedule(values, calls), targets, values)
+}
+
+// schedule returns the operations behind the values. Those that do not wait for each other come
+// together, so that the processor overlaps them.
+func schedule(values []*Node, calls map[*Node]*operation) []*operation {
+	var order []*operation
+	source, uses := map[*Node]*operation{}, map[*Node]int{}
+	var visit func(n *Node)
+	visit = func(n *Node) {
+		uses[n]++
+		o := calls[n]
+		if source[n] != nil || o == nil && len(n.Args) == 0 {
+			return
+		}
+		if o == nil {
+			o = &operation{op: n.Op, results: []*Node{n}, args: n.Args}
+			if _, ok := n.Op.(*Pointwise); ok {
+				o.op, o.args = call{n}, slices.DeleteFunc(slices.Clone(n.Args), (*Node).IsConstant)
+			}
+		}
+		for _, result := range o.results {
+			source[result] = o
+		}
+		for _, arg := range o.args {
+			visit(arg)
+		}
+		order = append(order, o)
+	}
+	for _, n := range values {
+		visit(n)
+	}
+	for _, o := range order {
+		if product := o.fuse(uses); product != nil {
+			source[product].op = nil
+		}
+		for _, arg := range o.args {
+			if before := source[arg]; before != nil {
+				o.depth = max(o.depth, before.depth+1)
+			}
+		}
+	}
+	order = slices.DeleteFunc(order, func(o *operation) bool { return o.op == nil })
+	slices.SortStableFunc(order, func(a, b *operation) int { return cmp.Compare(a.depth, b.depth) })
+	return order
+}
+
+// fuse makes a sum take in a product that nothing else uses, and returns that product.
+func (o *operation) fuse(uses map[*Node]int) *Node {
+	if o.op != opAdd {
+		return nil
+	}
+	for i, term := range slices.Backward(o.args) {
+		if term.Op == opMul && uses[term] == 1 {
+			o.op, o.args = mulAdd{}, []*Node{term.Args[0], term.Args[1], o.args[1-i]}
+			return term
+		}
+	}
+	return nil
+}
+
+// allocator hands out registers, and takes each back after its value's last use.
+type allocator struct {
+	*Tape
+	held map[*Node]int
+	uses map[*Node]int
+	free []int
+}
+
+func allocate(variables []*Node, order []*operation, targets, values []*Node) *Tape {
+	tape := &Tape{constants: map[int]float64{}, variables: len(variables), registers: len(variables)}
+	a := allocator{Tape: tape, held: map[*Node]int{}, uses: map[*Node]int{}}
+	for i, v := range variables {
+		a.held[v] = i
+	}
+	for _, o := range append(order, &operation{args: values}) {
+		for _, arg := range o.args {
+			a.uses[arg]++
+		}
+	}
+	for _, o := range order {
+		a.emit(o)
+	}
+	sources := make([]int, len(values))
+	for i, value := range values {
+		if sources[i] = a.read(value); sources[i] < a.variables { // it may be about to change
+			sources[i] = a.copy(a.fresh(), sources[i])
+		}
+	}
+	for i, target := range targets {
+		a.copy(a.held[target], sources[i])
+	}
+	return tape
+}
+
+func (a *allocator) fresh() int {
+	a.registers++
+	return a.registers - 1
+}
+
+func (a *allocator) copy(dst, src int) int {
+	a.code = append(a.code, instruction{hold{}, []int{dst}, []int{src}})
+	return dst
+}
+
+// read returns the register that holds n.
+func (a *allocator) read(n *Node) int {
+	register, held := a.held[n]
+	if !held {
+		value, known := n.Literal()
+		if !known {
+			Failf("%s has no value", n.Op.Name())
+		}
+		register = a.fresh()
+		a.held[n], a.constants[register] = register, value
+	}
+	return register
+}
+
+func (a *allocator) emit(o *operation) {
+	in := instruction{op: o.op}
+	for _, arg := range o.args {
+		register := a.read(arg)
+		in.src = append(in.src, register)
+		if a.uses[arg]--; a.uses[arg] == 0 && register >= a.variables && !arg.IsConstant() {
+			a.free = append(a.free, register)
+		}
+	}
+	for _, result := range o.results {
+		if len(a.free) == 0 {
+			a.free = append(a.free, a.fresh())
+		}
+		last := len(a.free) - 1
+		a.held[result], a.free = a.free[last], a.free[:last]
+		in.dst = append(in.dst, a.held[result])
+	}
+	a.code = append(a.code, in)
+}
+
+// Len returns the number of instructions.
+func (t *Tape) Len() int { return len(t.code) }
+
+// Machine is a tape with its registers. It serves one goroutine.
+type Machine struct {
+	// Variables holds the variables as [entry][lane].
+	Variables []float64
+	tape      vec.Tape
+	registers []float64
+	lanes     int
+	err       error
+}
+
+// Machine returns a new machine for a multiple of 8 lanes.
+func (t *Tape) Machine(lanes int) *Machine {
+	m := &Machine{registers: vec.Make(t.registers * lanes), lanes: lanes}
+	m.Variables = m.registers[:t.variables*lanes]
+	for register, value := range t.constants {
+		for lane := range lanes {
+			m.registers[register*lanes+lane] = value
+		}
+	}
+	for _, in := range t.code {
+		dst, src := in.dst[0], in.src
+		switch op := in.op.(type) {
+		case binaryOp:
+			m.tape.Binary(vec.BinaryOp(op), dst, src[0], src[1])
+		case unaryOp:
+			m.tape.Unary(vec.UnaryOp(op), dst, src[0])
+		case mulAdd:
+			m.tape.MulAdd(dst, src[0], src[1], src[2])
+		case selectOp:
+			m.tape.Select(dst, src[0], src[1], src[2])
+		case hold:
+			m.tape.Copy(dst, src[0])
+		case call:
+			m.tape.Call(m.caller(op.node, in))
+		}
+	}
+	return m
+}
+
+// caller returns a function that runs n's kernel, with the lanes as the batch.
+func (m *Machine) caller(n *Node, in instruction) func([]float64, int) {
+	gathered, out := make([]float64, len(in.src)*m.lanes), make([]float64, len(in.dst)*m.lanes)
+	values, rest := Values{}, gathered
+	wide := n.With(mapped(n.Args, func(arg *Node) *Node {
+		if arg.IsConstant() {
+			return arg
+		}
+		leaf, size := n.Graph.Leaf(Bound, "argument", arg.Shape.With(Batch)...), arg.Shape.Size()*m.lanes
+		values[leaf], rest = rest[:size], rest[size:]
+		return leaf
+	})...)
+	nodes := slices.DeleteFunc(Behind(Bound, wide), (*Node).IsLeaf)
+	kernels, args, outs := make([]Kernel, len(nodes)), make([][][]float64, len(nodes)), make([][]float64, len(nodes))
+	for i, node := range nodes {
+		for _, arg := range node.Args {
+			if arg.IsConstant() {
+				values[arg] = arg.Fold()
+			}
+			args[i] = append(args[i], values[arg])
+		}
+		if outs[i] = out; node != wide {
+			outs[i] = make([]float64, node.Shape.SizeAt(m.lanes))
+		}
+		kernels[i], values[node] = node.Kernel(m.lanes), outs[i]
+	}
+	return func(registers []float64, lanes int) {
+		for i, register := range in.src {
+			copy(gathered[i*lanes:][:lanes], registers[register*lanes:])
+		}
+		for i, kernel := range kernels {
+			if err := kernel(outs[i], args[i]); err != nil {
+				m.err = err
+			}
+		}
+		for i, register := range in.dst {
+			copy(registers[register*lanes:][:lanes], out[i*lanes:])
+		}
+	}
+}
+
+// Run updates the variables once.
+func (m *Machine) Run() error {
+	m.err = nil
+	m.tape.Run(m.registers, m.lanes)
+	return m.err
+}

@@ -1,0 +1,171 @@
+package ode
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/graph"
+	"gonum.org/v1/gonum/graph/simple"
+	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/hbm-lang/hbm/ir"
+)
+
+const (
+	// Past these sizes, adaptive steps cost less than the closed form.
+	maxPoles, maxTerms = 6, 100
+	// maxSuperposed is the most jumps whose responses are summed at each time, rather than stepped through.
+	maxSuperposed = 32
+)
+
+// linearSystem is y′ = A·y + b with constant A and b, where A is block triangular with blocks of one or
+// two states.
+type linearSystem struct {
+	matrix  [][]*ir.Node
+	forcing []*ir.Node
+	blocks  [][]int // each after those that feed it
+}
+
+// newLinearSystem returns nil if the rates are not of that form, or the closed form is too long.
+func newLinearSystem(t *ir.Node, y, rates []*ir.Node) *linearSystem {
+	timed := ir.Reach([]*ir.Node{t}, rates...)
+	if slices.ContainsFunc(rates, func(n *ir.Node) bool { return timed[n] }) || !ir.AffineIn(y, rates...) {
+		return nil
+	}
+	origin := ir.Pairs(y, slices.Repeat([]*ir.Node{t.Graph.Number(0)}, len(y)))
+	l := &linearSystem{matrix: jacobian(rates, y), forcing: ir.Substitute(origin, rates...)}
+	l.blocks = blocks(l.matrix)
+	if l.largestBlock() > 2 || l.transforms(y, l.forcing, t) == nil {
+		return nil
+	}
+	return l
+}
+
+// blocks returns the sets of states that feed each other, upstream first.
+func blocks(matrix [][]*ir.Node) [][]int {
+	feeds := simple.NewDirectedGraph()
+	for i := range matrix {
+		feeds.AddNode(simple.Node(i))
+	}
+	for i, row := range matrix {
+		for j, rate := range row {
+			if i != j && !rate.IsZero() {
+				feeds.SetEdge(simple.Edge{F: simple.Node(j), T: simple.Node(i)})
+			}
+		}
+	}
+	var sets [][]int
+	for _, component := range slices.Backward(topo.TarjanSCC(feeds)) {
+		sets = append(sets, sortedIDs(component))
+	}
+	return sets
+}
+
+func sortedIDs(nodes []graph.Node) []int {
+	ids := make([]int, len(nodes))
+	for i, n := range nodes {
+		ids[i] = int(n.ID())
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func (l *linearSystem) largestBlock() int {
+	return len(slices.MaxFunc(l.blocks, func(a, b []int) int { return len(a) - len(b) }))
+}
+
+// transform is the Laplace transform Σ weight / Π (s − pole).
+type transform []fraction
+
+type fraction struct {
+	weight *ir.Node
+	poles  []*ir.Node
+}
+
+// plus returns f + weight·g / Π (s − pole).
+func (f transform) plus(weight *ir.Node, g transform, poles ...*ir.Node) transform {
+	for _, term := range g {
+		term = fraction{weight.Mul(term.weight), slices.Concat(term.poles, poles)}
+		if term.weight.IsZero() {
+			continue
+		}
+		if i := slices.IndexFunc(f, func(known fraction) bool { return slices.Equal(known.poles, term.poles) }); i >= 0 {
+			f[i].weight = f[i].weight.Add(term.weight)
+		} else {
+			f = append(f, term)
+		}
+	}
+	return f
+}
+
+// transforms returns that of each state, or nil if they are too long. There is a fraction for each path
+// that leads to a state, so in a compartment model no weight is negative and nothing cancels.
+func (l *linearSystem) transforms(initial, forcing []*ir.Node, span *ir.Node) []transform {
+	one, zero := span.Graph.Number(1), span.Graph.Number(0)
+	states, terms := make([]transform, len(initial)), 0
+	for _, block := range l.blocks {
+		sources := make([]transform, len(block))
+		for k, i := range block {
+			sources[k] = sources[k].plus(one, transform{{initial[i], nil}, {forcing[i], []*ir.Node{zero}}})
+			for j, rate := range l.matrix[i] {
+				sources[k] = sources[k].plus(rate, states[j])
+			}
+		}
+		for k, i := range block {
+			states[i] = l.resolved(block, k, sources, span)
+			terms += len(states[i])
+			if terms > maxTerms || slices.ContainsFunc(states[i], func(f fraction) bool { return len(f.poles) > maxPoles }) {
+				return nil
+			}
+		}
+	}
+	return states
+}
+
+// resolved returns entry k of (s − B)⁻¹·sources, for the block B. Complex eigenvalues give NaN.
+func (l *linearSystem) resolved(block []int, k int, sources []transform, span *ir.Node) transform {
+	a, i, one := l.matrix, block[k], span.Graph.Number(1)
+	if len(block) == 1 {
+		return transform{}.plus(one, sources[0], a[i][i])
+	}
+	p, q, other := block[0], block[1], block[1-k]
+	discriminant := a[p][p].Sub(a[q][q]).Square().Add(a[p][q].Mul(a[q][p]).Times(4))
+	low, high, _ := separated(a[p][p].Add(a[q][q]), discriminant, span.Reciprocal().Square())
+	return transform{}.plus(one, sources[k], low).
+		plus(high.Sub(a[other][other]), sources[k], low, high).
+		plus(a[i][other], sources[1-k], low, high)
+}
+
+// flow returns the state after a time, which is at most span.
+func (l *linearSystem) flow(initial, forcing []*ir.Node, elapsed, span *ir.Node) []*ir.Node {
+	states, e := make([]*ir.Node, len(initial)), exponentials{elapsed, span}
+	for i, f := range l.transforms(initial, forcing, span) {
+		states[i] = elapsed.Graph.Number(0)
+		for _, term := range f {
+			states[i] = states[i].Add(e.difference(term.weight, term.poles))
+		}
+	}
+	return states
+}
+
+// superposed returns each state at the times as plain arithmetic: the flow of the initial state plus that
+// of each jump. It returns nil unless the system is linear, with no cycles and few jumps.
+func (p *problem) superposed() []*ir.Node {
+	l := newLinearSystem(p.t, p.y, p.rates)
+	if l == nil || l.largestBlock() > 1 || p.jump.Len > maxSuperposed {
+		return nil
+	}
+	g, elapsed := p.t.Graph, p.times.Sub(p.start)
+	zero, each := g.Number(0), p.jump.Twin()
+	span := ir.Select(p.reach, p.reach, g.Number(1)).Hold()
+	jumps := make([]*ir.Node, len(p.jumps))
+	for i, amount := range p.jumps {
+		jumps[i] = amount.Rename(p.jump, each)
+	}
+	since := p.times.Sub(p.jumpTimes.Rename(p.jump, each))
+	responses := l.flow(jumps, slices.Repeat([]*ir.Node{zero}, len(jumps)), since.Max(zero), span)
+	states := l.flow(p.initial, l.forcing, elapsed, span)
+	for i, response := range responses {
+		states[i] = states[i].Add(ir.Select(zero.LessEqual(since), response, zero).Sum(each)).Expand(p.output)
+	}
+	return states
+}
