@@ -11,6 +11,7 @@ import (
 	"github.com/hbm-lang/hbm/stdlib/maths"
 	"github.com/hbm-lang/hbm/stdlib/ode"
 	"github.com/hbm-lang/hbm/stdlib/paths"
+	"github.com/hbm-lang/hbm/stdlib/pde"
 )
 
 //go:embed hbm/*.hbm
@@ -24,6 +25,7 @@ func Library() *ir.Library {
 			dist.Functions(),
 			paths.Functions(),
 			linear.Functions(),
+			pde.Functions(),
 			ode.Functions(),
 		),
 		Sources: sources(),

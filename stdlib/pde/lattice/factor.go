@@ -1,0 +1,174 @@
+package lattice
+
+import (
+	"slices"
+
+	"github.com/hbm-lang/hbm/backends/vec"
+)
+
+// spareEntries follow a factor, and take the updates that have no place in it.
+const spareEntries = vec.Tile * vec.Tile
+
+// factorization computes A ≈ L·Uᵀ without pivoting, for lower triangles L and U of one fill. They
+// are stored one after the other; for a symmetric matrix, U is L.
+type factorization struct {
+	triangle    vec.Triangle
+	upper, size int            // where U begins and ends
+	loads       []vec.Transfer // from each array of the matrix
+	steps       vec.Elimination
+}
+
+// half is one triangle of a factorisation.
+type half struct {
+	own, other int // where it begins, and where its partner does
+	scaling    vec.Scaling
+}
+
+func (f *fill) halves() []half {
+	if f.pattern.Symmetric {
+		return []half{{scaling: vec.ByRoot}}
+	}
+	return []half{{0, f.entries(), vec.ByPivot}, {f.entries(), 0, vec.ByOne}}
+}
+
+// factorSize returns the number of entries that the factorisation needs.
+func (f *fill) factorSize() int { return len(f.halves())*f.entries() + spareEntries }
+
+func (f *fill) compile() *factorization {
+	c := compiler{fill: f, halves: f.halves(), factorization: &factorization{size: f.factorSize() - spareEntries}}
+	c.upper = c.halves[0].other
+	var nodes []int32
+	for _, rows := range f.columns {
+		nodes = nodes[:0]
+		for _, row := range rows {
+			nodes = append(nodes, f.order[row])
+		}
+		c.triangle.Append(nodes)
+	}
+	c.planLoads()
+	for first := 0; first < len(f.columns); {
+		end := f.panelEnd(first)
+		c.eliminate(first, end-first)
+		first = end
+	}
+	return c.factorization
+}
+
+type compiler struct {
+	*fill
+	*factorization
+	halves  []half
+	targets [][vec.Tile][vec.Tile]uint32
+}
+
+func (c *compiler) planLoads() {
+	p := c.pattern
+	c.loads = make([]vec.Transfer, p.Arrays())
+	for turn, node := range c.order {
+		for _, h := range c.halves {
+			c.loads[0].Append(h.own+c.starts[turn], int(node))
+		}
+	}
+	load := func(array int, e edge, row, column int32) {
+		i, _ := slices.BinarySearch(c.columns[min(row, column)], max(row, column))
+		if i += c.starts[min(row, column)]; row < column {
+			i += c.upper
+		}
+		c.loads[array].Append(i, e.from)
+	}
+	for e := range p.edges() {
+		load(1+e.link, e, c.turn[e.from], c.turn[e.to])
+		if !p.Symmetric {
+			load(p.returning(e.link), e, c.turn[e.to], c.turn[e.from])
+		}
+	}
+}
+
+// eliminate completes a run of columns a few at a time, each from those to its left, and then
+// updates all later columns from the whole run.
+func (c *compiler) eliminate(first, width int) {
+	height := len(c.columns[first])
+	for block := 0; block < width; block += vec.Tile {
+		end := min(block+vec.Tile, width)
+		if block > 0 {
+			c.update(first, block, block, end)
+		}
+		for j := block; j < end; j++ {
+			for _, h := range c.halves {
+				c.steps.Finish(c.panel(h, first+block, j-block, j-block, j-block), height-j, h.scaling)
+			}
+		}
+	}
+	for block := width; block < height; block += vec.Tile {
+		c.update(first, width, block, min(block+vec.Tile, height))
+	}
+}
+
+// panel returns depth columns from first on, at two rows that count from the diagonal of the first.
+func (c *compiler) panel(h half, first, depth, a, b int) vec.Panel {
+	return vec.Panel{A: h.own + c.starts[first] + a, B: h.other + c.starts[first] + b, Stride: len(c.columns[first]) - 1, Depth: depth}
+}
+
+// update applies depth columns from first on to the columns that their rows from…to name.
+func (c *compiler) update(first, depth, from, to int) {
+	rows := c.columns[first][from:]
+	for _, h := range c.halves {
+		c.targets = c.targets[:0]
+		for range (len(rows) + vec.Tile - 1) / vec.Tile {
+			var tile [vec.Tile][vec.Tile]uint32
+			for t := range spareEntries {
+				tile[t/vec.Tile][t%vec.Tile] = uint32(c.size + t)
+			}
+			c.targets = append(c.targets, tile)
+		}
+		for j, column := range rows[:to-from] {
+			present, at := c.columns[column], 0
+			for i := j; i < len(rows); i++ {
+				for at < len(present)-1 && present[at] < rows[i] {
+					at++
+				}
+				if present[at] == rows[i] {
+					c.targets[i/vec.Tile][j][i%vec.Tile] = uint32(h.own + c.starts[column] + at)
+				}
+			}
+		}
+		for t := range c.targets {
+			c.steps.Update(c.panel(h, first, depth, from+t*vec.Tile, from), &c.targets[t])
+		}
+	}
+}
+
+// factor writes the triangles of the matrix to dst.
+func (f *factorization) factor(dst []float64, matrix []vec.Operand, lanes int) {
+	dst = dst[:(f.size+spareEntries)*lanes]
+	clear(dst)
+	for a := range f.loads {
+		f.loads[a].Add(dst, matrix[a], 1, lanes)
+	}
+	f.steps.Run(dst, lanes)
+	clear(dst[f.size*lanes:])
+}
+
+// substitute overwrites x with (L·Uᵀ)⁻¹·x, or with (U·Lᵀ)⁻¹·x.
+func (f *factorization) substitute(x []float64, factor vec.Operand, lanes int, transposed bool) {
+	lower, upper := factor, below(factor, f.upper)
+	if transposed {
+		lower, upper = upper, lower
+	}
+	f.triangle.Solve(x, lower, lanes)
+	f.triangle.SolveTransposed(x, upper, lanes)
+}
+
+// dense views an array that has all its lanes.
+func dense(data []float64, lanes int) vec.Operand { return vec.Operand{Data: data, Row: lanes, Col: 1} }
+
+// below returns the view from the given row on.
+func below(a vec.Operand, row int) vec.Operand {
+	a.Data = a.Data[row*a.Row:]
+	return a
+}
+
+// oneLane returns the view of a single lane.
+func oneLane(a vec.Operand, lane int) vec.Operand {
+	return vec.Operand{Data: a.Data[lane*a.Col:], Row: a.Row}
+}
