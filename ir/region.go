@@ -40,6 +40,19 @@ func (r *Region) Call(inputs []*Node, captures ...*Node) []*Node {
 	return Substitute(Pairs(slices.Concat(r.Inputs, r.Captures), slices.Concat(inputs, captures)), r.Outputs...)
 }
 
+// JumpsWith reports whether an op in the body may jump as some inputs move, while it is free of the inputs
+// except. A comparison that is used only under [Node.Hold] does not count.
+func (r *Region) JumpsWith(moving, except []*Node) bool {
+	moved, excepted := Reach(moving, r.Outputs...), Reach(except, r.Outputs...)
+	jumps := func(n *Node) bool {
+		op, ok := n.Op.(Jumper)
+		return ok && op.Jumps() && moved[n] && !excepted[n]
+	}
+	return slices.ContainsFunc(r.Outputs, jumps) || slices.ContainsFunc(Behind(Bound, r.Outputs...), func(n *Node) bool {
+		return n.Op != hold{} && slices.ContainsFunc(n.Args, jumps)
+	})
+}
+
 // Pairs returns the substitution of each of to for the node at its position in from.
 func Pairs(from, to []*Node) Substitution {
 	with := make(Substitution, len(to))

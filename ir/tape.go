@@ -39,6 +39,24 @@ type operation struct {
 	depth         int // the longest chain of operations before it
 }
 
+// PlainProducts rebuilds the outputs with [Node.Mul] for [Node.Scale], so that the products fuse. It does
+// so only if they are rational functions, whose slopes are finite wherever their values are.
+func PlainProducts(outputs ...*Node) []*Node {
+	if slices.ContainsFunc(Sorted(outputs...), func(n *Node) bool {
+		_, primitive := n.Op.(Primitive)
+		_, elementary := n.Op.(unaryOp)
+		return primitive || elementary && n.Op != unaryOp(vec.Floor)
+	}) {
+		return outputs
+	}
+	return rewrite(outputs, nil, func(n *Node) *Node {
+		if n.Op == opScale {
+			return n.Args[0].Mul(n.Args[1])
+		}
+		return n
+	})
+}
+
 // Compile returns the tape that gives each variable in next its new value, all at once. The variables
 // are leaves, and the only ones that the values may use. Each takes a register for each entry, in order.
 func Compile(variables []*Node, next Substitution) *Tape {
@@ -64,7 +82,32 @@ func Compile(variables []*Node, next Substitution) *Tape {
 			targets, values = append(targets, u.entries[v]...), append(values, u.spread(value, value.Shape, v.Shape)...)
 		}
 	}
+	values = asSums(values)
 	return allocate(scalars, schedule(values, calls), targets, values)
+}
+
+// asSums turns differences of products into sums, which fuse, where the sign can go to a much-used variable.
+func asSums(values []*Node) []*Node {
+	uses := map[*Node]int{}
+	for _, n := range Sorted(values...) {
+		for _, arg := range n.Args {
+			uses[arg]++
+		}
+	}
+	common := func(n *Node) bool { return n.IsConstant() || n.IsLeaf() && uses[n] > 4 }
+	return rewrite(values, nil, func(n *Node) *Node {
+		if n.Op != opSub {
+			return n
+		}
+		left, right := n.Args[0], n.Args[1]
+		if i := slices.IndexFunc(right.Args, common); right.Op == opMul && i >= 0 {
+			return left.Add(right.Args[i].Neg().Mul(right.Args[1-i]))
+		}
+		if common(right) {
+			return left.Add(right.Neg())
+		}
+		return n
+	})
 }
 
 // schedule returns the operations behind the values. Those that do not wait for each other come
@@ -131,11 +174,13 @@ type allocator struct {
 	held map[*Node]int
 	uses map[*Node]int
 	free []int
+	// target gives a variable that a value is meant for. It goes straight there if the old one is done with.
+	target map[*Node]*Node
 }
 
 func allocate(variables []*Node, order []*operation, targets, values []*Node) *Tape {
 	tape := &Tape{constants: map[int]float64{}, variables: len(variables), registers: len(variables)}
-	a := allocator{Tape: tape, held: map[*Node]int{}, uses: map[*Node]int{}}
+	a := allocator{Tape: tape, held: map[*Node]int{}, uses: map[*Node]int{}, target: map[*Node]*Node{}}
 	for i, v := range variables {
 		a.held[v] = i
 	}
@@ -144,19 +189,29 @@ func allocate(variables []*Node, order []*operation, targets, values []*Node) *T
 			a.uses[arg]++
 		}
 	}
+	for i, value := range values {
+		a.target[value] = targets[i]
+	}
 	for _, o := range order {
 		a.emit(o)
 	}
+	a.assign(targets, values)
+	return tape
+}
+
+// assign copies the values that are not in place to their targets.
+func (a *allocator) assign(targets, values []*Node) {
 	sources := make([]int, len(values))
 	for i, value := range values {
-		if sources[i] = a.read(value); sources[i] < a.variables { // it may be about to change
+		if sources[i] = a.read(value); value.IsLeaf() && sources[i] < a.variables { // it may be about to change
 			sources[i] = a.copy(a.fresh(), sources[i])
 		}
 	}
 	for i, target := range targets {
-		a.copy(a.held[target], sources[i])
+		if sources[i] != a.held[target] {
+			a.copy(a.held[target], sources[i])
+		}
 	}
-	return tape
 }
 
 func (a *allocator) fresh() int {
@@ -193,14 +248,23 @@ func (a *allocator) emit(o *operation) {
 		}
 	}
 	for _, result := range o.results {
-		if len(a.free) == 0 {
-			a.free = append(a.free, a.fresh())
-		}
-		last := len(a.free) - 1
-		a.held[result], a.free = a.free[last], a.free[:last]
+		a.held[result] = a.place(result)
 		in.dst = append(in.dst, a.held[result])
 	}
 	a.code = append(a.code, in)
+}
+
+// place returns a register for a new value.
+func (a *allocator) place(n *Node) int {
+	if target := a.target[n]; target != nil && a.uses[target] == 0 {
+		return a.held[target]
+	}
+	if len(a.free) == 0 {
+		return a.fresh()
+	}
+	register := a.free[len(a.free)-1]
+	a.free = a.free[:len(a.free)-1]
+	return register
 }
 
 // Len returns the number of instructions.

@@ -15,11 +15,12 @@ type (
 // bench is a graph with values for its leaves.
 type bench struct {
 	*ir.Graph
-	tb testing.TB
-	at ir.Values
+	tb     testing.TB
+	at     ir.Values
+	params []node
 }
 
-func newBench(tb testing.TB) *bench { return &bench{ir.NewGraph(), tb, ir.Values{}} }
+func newBench(tb testing.TB) *bench { return &bench{Graph: ir.NewGraph(), tb: tb, at: ir.Values{}} }
 
 func (b *bench) leaf(role ir.Role, values []float64, dims ...*ir.Dim) node {
 	n := b.Leaf(role, "leaf", dims...)
@@ -27,7 +28,10 @@ func (b *bench) leaf(role ir.Role, values []float64, dims ...*ir.Dim) node {
 	return n
 }
 
-func (b *bench) param(value float64) node { return b.leaf(ir.Parameter, []float64{value}) }
+func (b *bench) param(value float64) node {
+	b.params = append(b.params, b.leaf(ir.Parameter, []float64{value}))
+	return b.params[len(b.params)-1]
+}
 
 func (b *bench) numbers(values ...float64) node { return b.Constant(values, ir.List(len(values))) }
 
@@ -89,7 +93,7 @@ func (b *bench) near(what string, got node, want []float64, tolerance, floor flo
 
 // derivatives returns the gradient of a weighted sum of n in all parameters, and the Hessian times a vector.
 func (b *bench) derivatives(n node) (gradient, curvature node) {
-	params, weights := ir.Leaves(ir.Parameter, n), make([]float64, n.Shape.Size())
+	params, weights := b.params, make([]float64, n.Shape.Size())
 	for i := range weights {
 		weights[i] = 1 + math.Sin(float64(i))/2
 	}

@@ -27,8 +27,7 @@ type linearSystem struct {
 
 // newLinearSystem returns nil if the rates are not of that form, or the closed form is too long.
 func newLinearSystem(t *ir.Node, y, rates []*ir.Node) *linearSystem {
-	timed := ir.Reach([]*ir.Node{t}, rates...)
-	if slices.ContainsFunc(rates, func(n *ir.Node) bool { return timed[n] }) || !ir.AffineIn(y, rates...) {
+	if dependOn(t, rates) || !ir.AffineIn(y, rates...) {
 		return nil
 	}
 	origin := ir.Pairs(y, slices.Repeat([]*ir.Node{t.Graph.Number(0)}, len(y)))

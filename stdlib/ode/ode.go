@@ -35,7 +35,7 @@ data simulate(units = 5) at k = 0.4
 			{Name: "jumps", Optional: true}, {Name: "jump_times", Optional: true},
 		},
 		Build: buildODE,
-	}}
+	}, sdeFunction}
 }
 
 // problem is an initial value problem, with a scalar for each state.
@@ -74,7 +74,8 @@ func newProblem(c *ir.Call) *problem {
 	}
 	p := &problem{start: c.Scalar("start"), t: g.Leaf(ir.Bound, "t"), y: stateLeaves(initial)}
 	p.initial = initial.Entries(initial.Shape)
-	p.rates = trace(c.Func("rates"), p.t, p.y, initial.Shape, false)
+	rates := c.Func("rates")
+	p.rates = forStates(rates, append([]*ir.Node{p.t}, p.y...), rates.Numbers(p.t, ir.FromEntries(initial.Shape, p.y)), initial.Shape)
 	p.times, p.output = flattened(times.Require(p.start.LessEqual(times), "a time of ode is before its start"))
 	p.reach = times.Sub(p.start).Abs().Sum(times.Shape...)
 	p.readJumps(c, initial.Shape)
@@ -88,16 +89,15 @@ func stateLeaves(initial *ir.Node) []*ir.Node {
 	return initial.Graph.BoundScalars("y", initial.Shape.Size())
 }
 
-// trace returns the entries of f(t, y), which has the shape of the state or, if allowed, repeats along it.
-func trace(f *ir.Func, t *ir.Node, y []*ir.Node, state ir.Shape, mayRepeat bool) []*ir.Node {
-	value := f.Numbers(t, ir.FromEntries(state, y))
+// forStates returns the entries of a value of f, which must have one for each state.
+func forStates(f *ir.Func, inputs []*ir.Node, value *ir.Node, state ir.Shape) []*ir.Node {
 	if rows := value.Shape.Without(state...).OfKind(ir.Rows); len(rows) > 0 {
 		ir.Failf("%s returns a value for each of the unit's rows; read a per-row input at the time t, with step or interp", f.Name)
 	}
-	if !state.Covers(value.Shape) || !mayRepeat && value.Shape.OfKind(ir.Listed).Size() < state.OfKind(ir.Listed).Size() {
+	if !state.Covers(value.Shape) || value.Shape.OfKind(ir.Listed).Size() < state.OfKind(ir.Listed).Size() {
 		ir.Failf("%s returns %v, but initial is %v", f.Name, value.Shape, state)
 	}
-	return ir.Unroll(append([]*ir.Node{t}, y...), value.Expand(state...))
+	return ir.Unroll(inputs, value.Expand(state...))
 }
 
 // flattened returns n over one dimension that is no list.

@@ -9,11 +9,11 @@ import (
 
 const (
 	// tolerance bounds the relative error of one step in a state, which adds up to about 1e-6.
-	tolerance = 2e-7
+	tolerance = 5e-7
 	// depth is the fraction of its own peak below which a state's error is absolute.
 	depth = 1e-5
 	// slopeTolerance bounds the error of one step in a derivative, relative to that derivative's peak.
-	slopeTolerance = 2e-6
+	slopeTolerance = 5e-6
 	// rounding is the relative size of what may be rounding error alone.
 	rounding = 1e-14
 	// negligible is the fraction of the largest state that a state rising from 0 is measured against.
@@ -146,7 +146,7 @@ func (s *stepper) differentiate(values []*ir.Node) []*ir.Node {
 		_, tangents := ir.Forward(seeds, values...)
 		values = slices.Concat(values, tangents)
 	}
-	return values
+	return ir.PlainProducts(values...)
 }
 
 func (s *stepper) compile(m method) *ir.Tape {

@@ -37,7 +37,7 @@ func (p *problem) marched() []*ir.Node {
 		ir.Failf("the rates use %d numbers from outside, and the limit is %d", len(captured), maxCaptures)
 	}
 	s := &system{region: region, t: p.t, y: p.y, switches: switches, output: p.output, jump: p.jump}
-	s.fewestSteps, s.linear = fewestSteps(p.t, p.y, region.Outputs), newLinearSystem(p.t, p.y, region.Outputs)
+	s.fewestSteps, s.linear = s.leastSteps(), newLinearSystem(p.t, p.y, region.Outputs)
 	for order := range s.parts {
 		s.parts[order] = ir.NewDim("jet", 1<<order, ir.Inner)
 	}
@@ -105,18 +105,18 @@ func jacobian(f, y []*ir.Node) [][]*ir.Node {
 	return rows
 }
 
-// fewestSteps is greater if the rates depend on the time, and much greater if they jump with it.
-func fewestSteps(t *ir.Node, y, rates []*ir.Node) float64 {
-	fewest, stateful := 1.0, ir.Reach(y, rates...)
-	timed := ir.Reach([]*ir.Node{t}, rates...)
-	for _, n := range ir.Behind(ir.Bound, rates...) {
-		if !timed[n] {
-			continue
-		}
-		if op, ok := n.Op.(ir.Jumper); ok && op.Jumps() && !stateful[n] {
-			return 1000
-		}
-		fewest = 30
+// leastSteps is greater if the rates depend on the time, and much greater if they jump with it.
+func (s *system) leastSteps() float64 {
+	switch clock := []*ir.Node{s.t}; {
+	case s.region.JumpsWith(clock, s.y):
+		return 1000
+	case dependOn(s.t, s.region.Outputs):
+		return 30
 	}
-	return fewest
+	return 1
+}
+
+// dependOn reports whether the Bound leaf x is behind any of the outputs.
+func dependOn(x *ir.Node, outputs []*ir.Node) bool {
+	return slices.Contains(ir.Behind(ir.Bound, outputs...), x)
 }
