@@ -7,6 +7,7 @@ import (
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/stdlib/dist"
+	"github.com/hbm-lang/hbm/stdlib/fields"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 	"github.com/hbm-lang/hbm/stdlib/maths"
 	"github.com/hbm-lang/hbm/stdlib/ode"
@@ -24,6 +25,7 @@ func Library() *ir.Library {
 			maths.Functions(),
 			dist.Functions(),
 			paths.Functions(),
+			fields.Functions(),
 			linear.Functions(),
 			pde.Functions(),
 			ode.Functions(),
