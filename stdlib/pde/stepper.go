@@ -23,7 +23,8 @@ type stepper struct {
 
 func newStepper(op march, lanes ir.Lanes) *stepper {
 	s := &stepper{march: op, lanes: lanes, matrixLanes: 1, solver: op.NewSolver(lanes.Count), matrix: make([]vec.Operand, op.Arrays())}
-	if slices.Contains(lanes.Shared[:op.Arrays()], false) {
+	// With less than a vector of lanes, a copy of the matrix in each is quicker to use than a shared one.
+	if slices.Contains(lanes.Shared[:op.Arrays()], false) || len(op.axes) == 1 && lanes.Count < 8 {
 		s.matrixLanes = lanes.Count
 	}
 	s.diagonal, s.factor = vec.Make(op.Nodes()*s.matrixLanes), vec.Make(op.FactorSize()*s.matrixLanes)

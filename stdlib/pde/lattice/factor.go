@@ -9,7 +9,7 @@ import (
 // spareEntries follow a factor, and take the updates that have no place in it.
 const spareEntries = vec.Tile * vec.Tile
 
-// factorization computes A ≈ L·Uᵀ without pivoting, for lower triangles L and U of one fill. They
+// factorization computes A = L·Uᵀ without pivoting, for lower triangles L and U of one fill. They
 // are stored one after the other; for a symmetric matrix, U is L.
 type factorization struct {
 	triangle    vec.Triangle
@@ -37,6 +37,9 @@ func (f *fill) factorSize() int { return len(f.halves())*f.entries() + spareEntr
 func (f *fill) compile() *factorization {
 	c := compiler{fill: f, halves: f.halves(), factorization: &factorization{size: f.factorSize() - spareEntries}}
 	c.upper = c.halves[0].other
+	for t := range spareEntries {
+		c.blank[t/vec.Tile][t%vec.Tile] = uint32(c.size + t)
+	}
 	var nodes []int32
 	for _, rows := range f.columns {
 		nodes = nodes[:0]
@@ -58,6 +61,7 @@ type compiler struct {
 	*fill
 	*factorization
 	halves  []half
+	blank   [vec.Tile][vec.Tile]uint32 // targets that are all spare
 	targets [][vec.Tile][vec.Tile]uint32
 }
 
@@ -115,21 +119,15 @@ func (c *compiler) update(first, depth, from, to int) {
 	for _, h := range c.halves {
 		c.targets = c.targets[:0]
 		for range (len(rows) + vec.Tile - 1) / vec.Tile {
-			var tile [vec.Tile][vec.Tile]uint32
-			for t := range spareEntries {
-				tile[t/vec.Tile][t%vec.Tile] = uint32(c.size + t)
-			}
-			c.targets = append(c.targets, tile)
+			c.targets = append(c.targets, c.blank)
 		}
 		for j, column := range rows[:to-from] {
 			present, at := c.columns[column], 0
 			for i := j; i < len(rows); i++ {
-				for at < len(present)-1 && present[at] < rows[i] {
+				for present[at] < rows[i] {
 					at++
 				}
-				if present[at] == rows[i] {
-					c.targets[i/vec.Tile][j][i%vec.Tile] = uint32(h.own + c.starts[column] + at)
-				}
+				c.targets[i/vec.Tile][j][i%vec.Tile] = uint32(h.own + c.starts[column] + at)
 			}
 		}
 		for t := range c.targets {
@@ -138,7 +136,6 @@ func (c *compiler) update(first, depth, from, to int) {
 	}
 }
 
-// factor writes the triangles of the matrix to dst.
 func (f *factorization) factor(dst []float64, matrix []vec.Operand, lanes int) {
 	dst = dst[:(f.size+spareEntries)*lanes]
 	clear(dst)
@@ -149,14 +146,14 @@ func (f *factorization) factor(dst []float64, matrix []vec.Operand, lanes int) {
 	clear(dst[f.size*lanes:])
 }
 
-// substitute overwrites x with (L·Uᵀ)⁻¹·x, or with (U·Lᵀ)⁻¹·x.
-func (f *factorization) substitute(x []float64, factor vec.Operand, lanes int, transposed bool) {
-	lower, upper := factor, below(factor, f.upper)
-	if transposed {
+func (f *factorization) solve(x []float64, b vec.Operand, w *stage) {
+	lower, upper := w.entries, below(w.entries, f.upper)
+	if w.transposed {
 		lower, upper = upper, lower
 	}
-	f.triangle.Solve(x, lower, lanes)
-	f.triangle.SolveTransposed(x, upper, lanes)
+	vec.Copy(x, b, len(x)/w.lanes, w.lanes)
+	f.triangle.Solve(x, lower, w.lanes)
+	f.triangle.SolveTransposed(x, upper, w.lanes)
 }
 
 // dense views an array that has all its lanes.

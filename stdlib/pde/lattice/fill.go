@@ -11,31 +11,12 @@ type fill struct {
 	starts      []int     // where each column begins, and the last ends
 }
 
-// completeFill has every entry that elimination creates.
-func completeFill(p *Pattern) *fill {
-	f := newFill(p, dissect(p))
-	for _, rows := range f.columns {
-		if len(rows) > 2 {
-			f.columns[rows[1]] = union(f.columns[rows[1]], rows[1:])
-		}
-	}
-	return f.laidOut()
-}
-
-// incompleteFill has only the entries of the matrix itself.
-func incompleteFill(p *Pattern) *fill {
-	order := make([]int32, p.Nodes())
-	for node := range order {
-		order[node] = int32(node)
-	}
-	return newFill(p, order).laidOut()
-}
-
-func newFill(p *Pattern, order []int32) *fill {
-	f := &fill{pattern: p, order: order, turn: make([]int32, len(order)), columns: make([][]int32, len(order))}
-	for turn, node := range order {
+// newFill orders the nodes by nested dissection, and finds every entry that elimination creates.
+func newFill(p *Pattern) *fill {
+	f := &fill{pattern: p, order: dissect(p), turn: make([]int32, p.Nodes()), columns: make([][]int32, p.Nodes()), starts: []int{0}}
+	for turn, node := range f.order {
 		f.turn[node] = int32(turn)
-		f.columns[turn] = append(make([]int32, 0, 1+len(p.Links)), int32(turn))
+		f.columns[turn] = append(make([]int32, 0, 1+2*len(p.Links)), int32(turn))
 	}
 	for e := range p.edges() {
 		i, j := f.turn[e.from], f.turn[e.to]
@@ -45,13 +26,11 @@ func newFill(p *Pattern, order []int32) *fill {
 		slices.Sort(rows)
 		f.columns[j] = slices.Compact(rows)
 	}
-	return f
-}
-
-func (f *fill) laidOut() *fill {
-	f.starts = make([]int, len(f.columns)+1)
+	// A column passes its rows on to the first column that it touches.
 	for j, rows := range f.columns {
-		f.starts[j+1] = f.starts[j] + len(rows)
+		if f.starts = append(f.starts, f.starts[j]+len(rows)); len(rows) > 2 {
+			f.columns[rows[1]] = union(f.columns[rows[1]], rows[1:])
+		}
 	}
 	return f
 }

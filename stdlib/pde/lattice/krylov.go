@@ -9,8 +9,8 @@ import (
 // The iteration restarts from the true residual after each round. A complete factor needs only a
 // few steps, to mend the rounding errors of an indefinite matrix.
 const (
-	rounds                   = 4
-	cycleSteps, refiningStep = 40, 1
+	rounds                    = 4
+	cycleSteps, refiningSteps = 40, 1
 )
 
 // krylov holds the vectors of BiCGStab (van der Vorst, "Bi-CGSTAB: a fast and smoothly converging
@@ -35,14 +35,14 @@ func newKrylov(size, lanes int) *krylov {
 func (s *Solver) iterate(x []float64, b vec.Operand) {
 	steps := cycleSteps
 	if len(s.stages) == 1 {
-		steps = refiningStep
+		steps = refiningSteps
 	}
 	for round := 0; round < rounds && !s.all(s.settled); round++ {
 		if s.krylov == nil {
 			s.krylov = newKrylov(len(x), s.lanes)
 		}
 		k, finest := s.krylov, &s.stages[0]
-		finest.stencil.multiply(k.r, x, &b, finest.matrix, s.lanes)
+		finest.residual(k.r, x, b)
 		copy(k.shadow, k.r)
 		copy(k.p, k.r)
 		s.dots(k.rho, k.shadow, k.r)
@@ -58,20 +58,27 @@ func (s *Solver) iterate(x []float64, b vec.Operand) {
 
 // step moves along p, and then along the residual that is left.
 func (s *Solver) step(x []float64) {
-	k, finest := s.krylov, &s.stages[0]
-	s.cycle(0, k.z, dense(k.p, s.lanes))
-	finest.stencil.multiply(k.v, k.z, nil, finest.matrix, s.lanes)
+	k := s.krylov
+	s.precondition(k.v, k.p)
 	s.dots(k.under, k.shadow, k.v)
 	s.divide(k.alpha, k.rho, k.under)
 	if s.advance(x, k.alpha, k.v); s.all(s.settled) {
 		return
 	}
-	s.cycle(0, k.z, dense(k.r, s.lanes))
-	finest.stencil.multiply(k.t, k.z, nil, finest.matrix, s.lanes)
+	s.precondition(k.t, k.r)
 	s.dots(k.over, k.t, k.r)
 	s.dots(k.under, k.t, k.t)
 	s.divide(k.omega, k.over, k.under)
 	s.advance(x, k.omega, k.t)
+}
+
+// precondition sets z to a cycle's solution for b, and image to A·z.
+func (s *Solver) precondition(image, b []float64) {
+	finest := &s.stages[0]
+	s.cycle(0, s.krylov.z, b)
+	for i := range finest.lines {
+		finest.lines[i].multiply(finest.lines[i].of(image, s.lanes), s.krylov.z, finest.matrix, s.lanes)
+	}
 }
 
 // advance adds length·z to x, takes length·image from the residual, and measures both.
@@ -82,13 +89,13 @@ func (s *Solver) advance(x, length, image []float64) {
 	}
 	clear(s.residual)
 	clear(s.size)
-	for i := range s.stages[0].stencil {
-		c := &s.stages[0].stencil[i]
-		from, to := c.first*s.lanes, (c.first+c.count)*s.lanes
-		s.combine(x[from:to], x[from:], length, k.z[from:])
-		s.combine(k.r[from:to], k.r[from:], k.factor, image[from:])
-		s.addSquares(s.size, x[from:], c)
-		s.addScaledSquares(s.residual, dense(k.r[from:], s.lanes), c)
+	for i := range s.stages[0].lines {
+		l := &s.stages[0].lines[i]
+		moved, r := l.of(x, s.lanes), l.of(k.r, s.lanes)
+		s.combine(moved, moved, length, l.of(k.z, s.lanes))
+		s.combine(r, r, k.factor, l.of(image, s.lanes))
+		s.addProducts(s.size, moved, moved)
+		s.addScaledSquares(s.residual, dense(r, s.lanes), l)
 	}
 }
 
@@ -110,7 +117,8 @@ func (s *Solver) combine(dst, a, factor, b []float64) {
 }
 
 func (s *Solver) dots(dst, a, b []float64) {
-	vec.SumProducts(dst, dense(a, s.lanes), dense(b, s.lanes), len(a)/s.lanes, s.lanes)
+	clear(dst)
+	s.addProducts(dst, a, b)
 }
 
 // divide gives 0 in the lanes that are settled or have broken down, so that they stand still.

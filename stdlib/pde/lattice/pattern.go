@@ -1,7 +1,8 @@
 // Package lattice solves linear systems whose unknowns lie on a grid and are linked to their
 // neighbours, for one system in each vector lane.
 //
-// A grid with a small cross-section is factored by nested dissection. A larger one is coarsened
+// An interval gives a tridiagonal matrix. Any other grid with a small cross-section is factored by
+// nested dissection. A larger one is coarsened
 // until it is small, and solved by BiCGStab with a multigrid cycle as its preconditioner. Either way
 // the residual is checked, and a lane that fails the check is solved again by a complete LU
 // factorisation, if there is room for one.

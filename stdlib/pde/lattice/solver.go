@@ -13,19 +13,17 @@ const (
 	// It must also explain b: |D⁻¹r| + rounding·|x| ≤ unexplained·|D⁻¹b|. A singular matrix passes the
 	// first test with a huge x, and fails this one.
 	rounding, unexplained = 1e-16, 1e-3
-	// overcorrection makes up for the energy that the steps between merged nodes add.
-	overcorrection = 1.8
 )
 
 // Solver is the workspace for solving a system in a number of lanes.
 type Solver struct {
-	system     *System
-	lanes      int
-	stages     []stage
-	transposed bool
-	proven     bool // the factor is complete, and has passed the check in every lane
+	system *System
+	lanes  int
+	stages []stage
+	proven bool // the factor is exact, and has passed the check
 
-	chunk, sum             []float64
+	spare                  [2][]float64
+	sum                    []float64
 	residual, size, wanted []float64 // the squares of |D⁻¹r|, |x| and |D⁻¹b|, for each lane
 	krylov                 *krylov
 	second                 *secondOpinion
@@ -34,36 +32,35 @@ type Solver struct {
 // stage is a level with the matrix in use, and room for a cycle.
 type stage struct {
 	*plan
+	lanes      int
 	matrix     []vec.Operand
-	entries    vec.Operand
-	x, b, rest []float64
+	entries    vec.Operand // of the factor
+	transposed bool        // the matrix is the transpose of the one that was factored
+	x, b, line []float64
 }
 
 // NewSolver returns a workspace.
 func (s *System) NewSolver(lanes int) *Solver {
-	solver := &Solver{
-		system: s, lanes: lanes, chunk: vec.Make(4 * chunkNodes * lanes), sum: vec.Make(lanes),
-		residual: vec.Make(lanes), size: vec.Make(lanes), wanted: vec.Make(lanes),
-	}
+	solver := &Solver{system: s, lanes: lanes, sum: vec.Make(lanes), residual: vec.Make(lanes), size: vec.Make(lanes), wanted: vec.Make(lanes)}
 	for i, l := range s.levels {
-		st, size := stage{plan: l.plan()}, l.Nodes()*lanes
-		if i > 0 {
-			st.x, st.b = vec.Make(size), vec.Make(size)
-		}
-		if st.coarsening != nil {
-			st.rest = vec.Make(size)
+		st := stage{plan: l.plan(), lanes: lanes}
+		if st.line = vec.Make(st.lines[0].count * lanes); i > 0 {
+			st.x, st.b = vec.Make(l.Nodes()*lanes), vec.Make(l.Nodes()*lanes)
 		}
 		solver.stages = append(solver.stages, st)
+	}
+	if len(s.levels) > 1 {
+		solver.spare = [2][]float64{vec.Make(s.Nodes() * lanes), vec.Make(s.Nodes() * lanes)}
 	}
 	return solver
 }
 
 // Use sets the matrix for the solves that follow, with what [System.Factor] made of it.
 func (s *Solver) Use(matrix []vec.Operand, factor vec.Operand, transposed bool) {
-	s.transposed, s.proven = transposed, false
+	s.proven = false
 	for i, l := range s.system.levels {
 		st := &s.stages[i]
-		if st.entries = below(factor, l.factorAt); i == 0 {
+		if st.entries, st.transposed = below(factor, l.factorAt), transposed; i == 0 {
 			st.matrix = append(st.matrix[:0], matrix...)
 		} else {
 			st.matrix = l.matrix(st.matrix[:0], factor)
@@ -75,14 +72,16 @@ func (s *Solver) Use(matrix []vec.Operand, factor vec.Operand, transposed bool) 
 }
 
 // Solve sets x to the solution for the right-hand side b, and to NaN in the lanes where it finds none.
-// Once a complete factor has passed the check, further solves with it are not checked.
+// Once an exact factor has passed the check, further solves with it are not checked.
 func (s *Solver) Solve(x []float64, b vec.Operand) {
-	s.cycle(0, x, b)
-	if s.proven {
+	// Even a smoother is exact at the isolated nodes, so no residual of theirs reaches a coarser grid.
+	finest := &s.stages[0]
+	if finest.solve(x, b, finest); s.proven {
 		return
 	}
 	if s.check(x, b) {
-		s.proven = len(s.stages) == 1 && !slices.Contains(s.size, 0)
+		tested := !slices.Contains(s.size, 0) || finest.entries.Col == 0 && slices.Max(s.size) > 0
+		s.proven = len(s.stages) == 1 && tested
 		return
 	}
 	s.iterate(x, b)
@@ -93,23 +92,27 @@ func (s *Solver) Solve(x []float64, b vec.Operand) {
 	}
 }
 
-// cycle sets x to an approximate solution on one level: smooth, correct from the next level, smooth.
-func (s *Solver) cycle(level int, x []float64, b vec.Operand) {
+// cycle sets x to an approximate solution on one level: that of the next level, smoothed.
+func (s *Solver) cycle(level int, x, b []float64) {
 	st := &s.stages[level]
-	vec.Copy(x, b, len(x)/s.lanes, s.lanes)
-	st.substitute(x, st.entries, s.lanes, s.transposed)
 	if st.coarsening == nil {
+		st.solve(x, dense(b, s.lanes), st)
 		return
 	}
-	next, rest := &s.stages[level+1], dense(st.rest, s.lanes)
-	st.stencil.multiply(st.rest, x, &b, st.matrix, s.lanes)
-	clear(next.b)
-	st.coarsening.restrict.Add(next.b, rest, 1, s.lanes)
-	s.cycle(level+1, next.x, dense(next.b, s.lanes))
-	st.coarsening.prolong.Add(x, dense(next.x, s.lanes), overcorrection, s.lanes)
-	st.stencil.multiply(st.rest, x, &b, st.matrix, s.lanes)
-	st.substitute(st.rest, st.entries, s.lanes, s.transposed)
-	vec.Binary(vec.Add, x, dense(x, 0), dense(st.rest, 0), 1, len(x))
+	next, rest := &s.stages[level+1], s.spare[0][:len(x)]
+	st.coarsening.down(next.b, b, s.spare, s.lanes)
+	s.cycle(level+1, next.x, next.b)
+	st.coarsening.up(x, next.x, s.spare, s.lanes)
+	st.residual(rest, x, dense(b, s.lanes))
+	st.solve(rest, dense(rest, s.lanes), st)
+	vec.Binary(vec.Add, x, dense(x, 0), dense(rest, 0), 1, len(x))
+}
+
+// residual sets dst to b − A·x.
+func (w *stage) residual(dst, x []float64, b vec.Operand) {
+	for i := range w.lines {
+		w.lines[i].residual(w.lines[i].of(dst, w.lanes), x, b, w.matrix, w.lanes)
+	}
 }
 
 // check measures x, b and the residual, and reports whether all lanes are solved.
@@ -118,25 +121,30 @@ func (s *Solver) check(x []float64, b vec.Operand) bool {
 	clear(s.size)
 	clear(s.wanted)
 	finest := &s.stages[0]
-	for i := range finest.stencil {
-		c := &finest.stencil[i]
-		given := below(b, c.first)
-		c.multiply(s.chunk, x, finest.matrix, s.lanes)
-		vec.Binary(vec.Sub, s.chunk, given, dense(s.chunk, s.lanes), c.count, s.lanes)
-		s.addScaledSquares(s.residual, dense(s.chunk, s.lanes), c)
-		s.addScaledSquares(s.wanted, given, c)
-		s.addSquares(s.size, x[c.first*s.lanes:], c)
+	for i := range finest.lines {
+		l := &finest.lines[i]
+		l.residual(finest.line, x, b, finest.matrix, s.lanes)
+		s.addScaledSquares(s.residual, dense(finest.line, s.lanes), l)
+		s.addScaledSquares(s.wanted, below(b, l.first), l)
+		s.addProducts(s.size, l.of(x, s.lanes), l.of(x, s.lanes))
 	}
 	return s.all(s.solved)
 }
 
-func (s *Solver) addScaledSquares(total []float64, values vec.Operand, c *chunk) {
-	vec.Binary(vec.Div, s.chunk, values, below(s.stages[0].matrix[0], c.first), c.count, s.lanes)
-	s.addSquares(total, s.chunk, c)
+// addScaledSquares adds the squares of a line's values, each divided by its diagonal entry.
+func (s *Solver) addScaledSquares(total []float64, values vec.Operand, l *line) {
+	finest := &s.stages[0]
+	vec.Binary(vec.Div, finest.line, values, below(finest.matrix[0], l.first), l.count, s.lanes)
+	s.addProducts(total, finest.line, finest.line)
 }
 
-func (s *Solver) addSquares(total, values []float64, c *chunk) {
-	vec.SumProducts(s.sum, dense(values, s.lanes), dense(values, s.lanes), c.count, s.lanes)
+// addProducts adds the dot product of a and b in each lane.
+func (s *Solver) addProducts(total, a, b []float64) {
+	if s.lanes == 1 {
+		vec.Dots(s.sum, 1, a, 0, b, 0, 1, 1, len(a))
+	} else {
+		vec.SumProducts(s.sum, dense(a, s.lanes), dense(b, s.lanes), len(a)/s.lanes, s.lanes)
+	}
 	for lane, sum := range s.sum {
 		total[lane] += sum
 	}

@@ -7,8 +7,11 @@ import (
 )
 
 const (
-	// A grid is factored whole up to the first cross-section, and otherwise coarsened to the second.
-	directSection, coarsestSection = 260, 130
+	// A grid is factored whole up to this cross-section.
+	directSection = 200
+	// A larger one is coarsened to this cross-section, and until the coarsest grid's share of the
+	// nodes makes its factor cheap.
+	coarsestSection, coarsestShare = 300, 1.0 / 12
 	// The complete factorisation that stands behind multigrid takes some hundred megabytes at these
 	// limits on the cross-section, and on its product with the number of nodes.
 	fallbackSection, fallbackVolume = 700, 140_000_000
@@ -22,7 +25,7 @@ type System struct {
 	fallback func() *System // nil if there is none
 }
 
-// level is one grid of the hierarchy. The last is factored completely, and the others incompletely.
+// level is one grid of the hierarchy. The last has an exact inverse, and the others a smoother.
 type level struct {
 	*Pattern
 	matrixAt, factorAt int // in the result of Factor, which lacks the finest matrix
@@ -31,49 +34,72 @@ type level struct {
 
 // plan is the part of a level that is put off until something is solved.
 type plan struct {
-	*factorization
-	stencil    stencil
+	inverse
+	lines      stencil
 	coarsening *coarsening // nil on the last level
 }
 
-// NewSystem analyses the pattern, which must not change afterwards.
+// inverse is a way to solve with a matrix, exactly or nearly.
+type inverse interface {
+	factor(dst []float64, matrix []vec.Operand, lanes int)
+	// solve sets x, which may be b itself, by the matrix and the factor of the stage.
+	solve(x []float64, b vec.Operand, w *stage)
+}
+
+// NewSystem analyses the pattern, which must have a link along each axis, and must not change afterwards.
 func NewSystem(p *Pattern) *System {
-	section := p.crossSection()
-	s := newSystem(p, section <= directSection)
-	if (len(s.levels) > 1 || p.Symmetric) && section <= fallbackSection && section*p.Nodes() <= fallbackVolume {
+	s, section := &System{Pattern: p}, p.crossSection()
+	switch {
+	case section == 1 && !p.Periodic[p.lineAxis()]:
+		s.addSweep(p, nil)
+	case section <= directSection:
+		if s.addDissection(p); !p.Symmetric {
+			return s
+		}
+	default:
+		last := p
+		for last.crossSection() > coarsestSection || float64(last.Nodes()) > coarsestShare*float64(p.Nodes()) {
+			coarse := last.coarser()
+			s.addSweep(last, coarse)
+			last = coarse
+		}
+		s.addDissection(last)
+	}
+	if section <= fallbackSection && section*p.Nodes() <= fallbackVolume {
 		s.fallback = sync.OnceValue(func() *System {
 			general := *p
 			general.Symmetric = false
-			return newSystem(&general, true)
+			fallback := &System{Pattern: &general}
+			fallback.addDissection(&general)
+			return fallback
 		})
 	}
 	return s
 }
 
-func newSystem(p *Pattern, direct bool) *System {
-	s := &System{Pattern: p}
-	for !direct && p.crossSection() > coarsestSection {
-		coarse := p.coarser()
-		s.addLevel(incompleteFill(p), coarse)
-		p = coarse
-	}
-	s.addLevel(completeFill(p), nil)
-	return s
+func (s *System) addSweep(p, coarse *Pattern) {
+	s.addLevel(p, sweepSize(p), func(made *plan) {
+		if made.inverse = newSweep(p, made.lines); coarse != nil {
+			made.coarsening = newCoarsening(p, coarse)
+		}
+	})
 }
 
-func (s *System) addLevel(f *fill, coarse *Pattern) {
-	p := f.pattern
+func (s *System) addDissection(p *Pattern) {
+	f := newFill(p)
+	s.addLevel(p, f.factorSize(), func(made *plan) { made.inverse = f.compile() })
+}
+
+func (s *System) addLevel(p *Pattern, factorSize int, complete func(*plan)) {
 	l := &level{Pattern: p, matrixAt: s.size}
 	if len(s.levels) > 0 {
 		s.size += p.Arrays() * p.Nodes()
 	}
 	l.factorAt = s.size
-	s.size += f.factorSize()
+	s.size += factorSize
 	l.plan = sync.OnceValue(func() *plan {
-		made := &plan{factorization: f.compile(), stencil: newStencil(p)}
-		if coarse != nil {
-			made.coarsening = newCoarsening(p, coarse)
-		}
+		made := &plan{lines: newStencil(p)}
+		complete(made)
 		return made
 	})
 	s.levels = append(s.levels, l)
@@ -87,30 +113,20 @@ func (s *System) SolveCost() float64 {
 	if len(s.levels) > 1 {
 		return 200 * float64(s.size)
 	}
-	return 4 * float64(s.size)
+	return 4*float64(s.size) + 4*float64(s.Arrays()*s.Nodes())
 }
 
 // Factor prepares the solves with a matrix. It writes dst as [entry][lane].
 func (s *System) Factor(dst []float64, matrix []vec.Operand, lanes int) {
-	var arrays [maxArrays]vec.Operand
 	for i, l := range s.levels {
 		plan := l.plan()
-		plan.factor(dst[l.factorAt*lanes:], matrix, lanes)
-		if plan.coarsening == nil {
-			return
+		if plan.factor(dst[l.factorAt*lanes:], matrix, lanes); plan.coarsening != nil {
+			next := s.levels[i+1]
+			plan.coarsening.matrix(dst[next.matrixAt*lanes:next.factorAt*lanes], dst[next.factorAt*lanes:], matrix, lanes)
+			matrix = next.matrix(nil, dense(dst, lanes))
 		}
-		next := s.levels[i+1]
-		sums := dst[next.matrixAt*lanes : next.factorAt*lanes]
-		clear(sums)
-		for a := range matrix {
-			plan.coarsening.sums[a].Add(sums, matrix[a], 1, lanes)
-		}
-		matrix = next.matrix(arrays[:0], dense(dst, lanes))
 	}
 }
-
-// maxArrays is the size of the fullest stencil.
-const maxArrays = 27
 
 // matrix appends the arrays of a coarse level's matrix to dst.
 func (l *level) matrix(dst []vec.Operand, factor vec.Operand) []vec.Operand {
