@@ -51,7 +51,7 @@ func (m *marcher) begin(s *seat) bool {
 	if span == 0 {
 		span = 1
 	}
-	*m.register(s, regSpan), *m.register(s, regLongest), *m.register(s, regAllowed) = span, span/m.fewestSteps, span/firstSteps
+	*m.register(s, regLongest), *m.register(s, regAllowed) = span/m.fewestSteps, span/firstSteps
 	s.steps, s.forced = maxSteps+stepsPerEvent*(len(s.outputs)+len(s.changes)), 0
 	for _, capture := range m.captures {
 		*m.register(s, capture.register) = m.data[capture.position].at(0, s.lane)

@@ -42,7 +42,7 @@ var (
 type trial struct {
 	next []*ir.Node
 	// errors holds estimates for each state, and judge combines their scaled norms. The result falls
-	// as the step to the power 2^roots. An exact step has none.
+	// as the step to the power 2^roots.
 	errors [][]*ir.Node
 	judge  func(norms []*ir.Node) *ir.Node
 	roots  int

@@ -10,12 +10,8 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-const (
-	// Past these sizes, adaptive steps cost less than the closed form.
-	maxPoles, maxTerms = 6, 100
-	// maxSuperposed is the most jumps whose responses are summed at each time, rather than stepped through.
-	maxSuperposed = 32
-)
+// Past these sizes, adaptive steps cost less than the closed form.
+const maxPoles, maxTerms = 6, 100
 
 // linearSystem is y′ = A·y + b with constant A and b, where A is block triangular with blocks of one or
 // two states.
@@ -33,7 +29,7 @@ func newLinearSystem(t *ir.Node, y, rates []*ir.Node) *linearSystem {
 	origin := ir.Pairs(y, slices.Repeat([]*ir.Node{t.Graph.Number(0)}, len(y)))
 	l := &linearSystem{matrix: jacobian(rates, y), forcing: ir.Substitute(origin, rates...)}
 	l.blocks = blocks(l.matrix)
-	if l.largestBlock() > 2 || l.transforms(y, l.forcing, t) == nil {
+	if slices.ContainsFunc(l.blocks, func(block []int) bool { return len(block) > 2 }) || l.transforms(y, l.forcing, t) == nil {
 		return nil
 	}
 	return l
@@ -68,8 +64,29 @@ func sortedIDs(nodes []graph.Node) []int {
 	return ids
 }
 
-func (l *linearSystem) largestBlock() int {
-	return len(slices.MaxFunc(l.blocks, func(a, b []int) int { return len(a) - len(b) }))
+// with returns the system with replacements made in its coefficients.
+func (l *linearSystem) with(replacements ir.Substitution) *linearSystem {
+	all := ir.Substitute(replacements, slices.Concat(l.forcing, slices.Concat(l.matrix...))...)
+	rows := slices.Collect(slices.Chunk(all, len(l.forcing)))
+	return &linearSystem{matrix: rows[1:], forcing: rows[0], blocks: l.blocks}
+}
+
+// discriminant returns the squared distance between the eigenvalues of a block of two.
+func (l *linearSystem) discriminant(block []int) *ir.Node {
+	a, p, q := l.matrix, block[0], block[1]
+	return a[p][p].Sub(a[q][q]).Square().Add(a[p][q].Mul(a[q][p]).Times(4))
+}
+
+// oscillates counts the blocks with complex eigenvalues, for which flow is wrong.
+func (l *linearSystem) oscillates() *ir.Node {
+	zero := l.forcing[0].Graph.Number(0)
+	count := zero
+	for _, block := range l.blocks {
+		if len(block) == 2 {
+			count = count.Add(l.discriminant(block).Less(zero))
+		}
+	}
+	return count
 }
 
 // transform is the Laplace transform Σ weight / Π (s − pole).
@@ -120,15 +137,14 @@ func (l *linearSystem) transforms(initial, forcing []*ir.Node, span *ir.Node) []
 	return states
 }
 
-// resolved returns entry k of (s − B)⁻¹·sources, for the block B. Complex eigenvalues give NaN.
+// resolved returns entry k of (s − B)⁻¹·sources, for the block B.
 func (l *linearSystem) resolved(block []int, k int, sources []transform, span *ir.Node) transform {
 	a, i, one := l.matrix, block[k], span.Graph.Number(1)
 	if len(block) == 1 {
 		return transform{}.plus(one, sources[0], a[i][i])
 	}
-	p, q, other := block[0], block[1], block[1-k]
-	discriminant := a[p][p].Sub(a[q][q]).Square().Add(a[p][q].Mul(a[q][p]).Times(4))
-	low, high, _ := separated(a[p][p].Add(a[q][q]), discriminant, span.Reciprocal().Square())
+	other, discriminant := block[1-k], l.discriminant(block).Max(span.Graph.Number(0))
+	low, high, _ := separated(a[i][i].Add(a[other][other]), discriminant, span.Reciprocal().Square())
 	return transform{}.plus(one, sources[k], low).
 		plus(high.Sub(a[other][other]), sources[k], low, high).
 		plus(a[i][other], sources[1-k], low, high)
@@ -142,29 +158,6 @@ func (l *linearSystem) flow(initial, forcing []*ir.Node, elapsed, span *ir.Node)
 		for _, term := range f {
 			states[i] = states[i].Add(e.difference(term.weight, term.poles))
 		}
-	}
-	return states
-}
-
-// superposed returns each state at the times as plain arithmetic: the flow of the initial state plus that
-// of each jump. It returns nil unless the system is linear, with no cycles and few jumps.
-func (p *problem) superposed() []*ir.Node {
-	l := newLinearSystem(p.t, p.y, p.rates)
-	if l == nil || l.largestBlock() > 1 || p.jump.Len > maxSuperposed {
-		return nil
-	}
-	g, elapsed := p.t.Graph, p.times.Sub(p.start)
-	zero, each := g.Number(0), p.jump.Twin()
-	span := ir.Select(p.reach, p.reach, g.Number(1)).Hold()
-	jumps := make([]*ir.Node, len(p.jumps))
-	for i, amount := range p.jumps {
-		jumps[i] = amount.Rename(p.jump, each)
-	}
-	since := p.times.Sub(p.jumpTimes.Rename(p.jump, each))
-	responses := l.flow(jumps, slices.Repeat([]*ir.Node{zero}, len(jumps)), since.Max(zero), span)
-	states := l.flow(p.initial, l.forcing, elapsed, span)
-	for i, response := range responses {
-		states[i] = states[i].Add(ir.Select(zero.LessEqual(since), response, zero).Sum(each)).Expand(p.output)
 	}
 	return states
 }

@@ -77,13 +77,6 @@ func (op solver) Kernel(lanes ir.Lanes) ir.Kernel {
 	return m.run
 }
 
-func (m *marcher) firstMethod() method {
-	if m.linear != nil {
-		return exact
-	}
-	return explicit
-}
-
 // prepare makes a method's machine, when it is first needed.
 func (m *marcher) prepare(method method) error {
 	if m.machines[method] != nil {
@@ -97,12 +90,13 @@ func (m *marcher) prepare(method method) error {
 }
 
 func (m *marcher) run(out []float64, args [][]float64) error {
-	if err := m.prepare(m.firstMethod()); err != nil {
+	if err := m.prepare(explicit); err != nil {
 		return err
 	}
 	for arg, i := range m.positions {
 		m.data[i].values = args[arg]
 	}
+	clear(out)
 	m.out, m.waiting, m.busy = out, 0, [methods + 1]int{methods: len(m.seats)}
 	for i := range m.seats {
 		m.seats[i].column, m.seats[i].method = i, methods
@@ -154,12 +148,6 @@ func (m *marcher) step(method method) error {
 // review says whether a seat's step passed, and which method takes the next: none if the lane has failed.
 func (m *marcher) review(s *seat) (passed bool, next method) {
 	verdict := *m.register(s, regError)
-	if s.method == exact {
-		if verdict == 0 {
-			return true, exact
-		}
-		return false, explicit // complex rates, or an overflow
-	}
 	if s.steps--; s.steps < 0 {
 		return false, methods
 	}
@@ -182,7 +170,7 @@ func (m *marcher) review(s *seat) (passed bool, next method) {
 // which crosses a jump in the rates that no break announced.
 func (m *marcher) reject(s *seat, verdict float64) (passed bool, next method) {
 	taken, allowed := *m.register(s, regTaken), m.register(s, regAllowed)
-	shortest := 1e-15*math.Abs(*m.register(s, m.previous)) + 1e-60**m.register(s, regSpan)
+	shortest := 1e-15*math.Abs(*m.register(s, m.previous)) + 1e-60**m.register(s, regLongest)
 	if !(*allowed <= safety*taken) {
 		*allowed = leastFactor * taken
 	}
@@ -228,10 +216,10 @@ func (m *marcher) move(s *seat, method method) error {
 
 // refill gives a seat the next lane that needs a step, if there is one.
 func (m *marcher) refill(s *seat) {
-	m.assign(s, m.firstMethod())
+	m.assign(s, explicit)
 	for m.waiting < m.lanes {
 		s.lane = m.waiting
-		if m.waiting++; m.begin(s) {
+		if m.waiting++; m.data[m.at.needed].at(0, s.lane) != 0 && m.begin(s) {
 			return
 		}
 	}

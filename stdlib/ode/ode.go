@@ -46,23 +46,24 @@ type problem struct {
 	initial []*ir.Node
 	start   *ir.Node
 
+	// A switch is 0 before its break and 1 after. Switches stand for the comparisons with the time, so
+	// that the rates are smooth within a step, up to both ends.
+	switches, breaks []*ir.Node
+
 	times  *ir.Node // over output
 	output *ir.Dim
-	reach  *ir.Node // a bound on their distance from the start
 
 	jumps     []*ir.Node // over jump
 	jumpTimes *ir.Node
 	jump      *ir.Dim
+	atJumps   bool // the times are the jump times
 }
 
 func buildODE(c *ir.Call) ir.Value {
 	p, state, times := newProblem(c), c.Node("initial").Shape, c.Node("times").Shape
-	solution := p.superposed()
-	if solution == nil {
-		solution = p.marched()
-	}
+	solution := p.solution()
 	for i, y := range solution {
-		solution[i] = y.Split(p.output, times)
+		solution[i] = y.Expand(p.output).Split(p.output, times)
 	}
 	return ir.FromEntries(outside(state, times), solution)
 }
@@ -76,8 +77,8 @@ func newProblem(c *ir.Call) *problem {
 	p.initial = initial.Entries(initial.Shape)
 	rates := c.Func("rates")
 	p.rates = forStates(rates, append([]*ir.Node{p.t}, p.y...), rates.Numbers(p.t, ir.FromEntries(initial.Shape, p.y)), initial.Shape)
+	p.rates, p.switches, p.breaks = findBreaks(p.t, p.y, p.rates)
 	p.times, p.output = flattened(times.Require(p.start.LessEqual(times), "a time of ode is before its start"))
-	p.reach = times.Sub(p.start).Abs().Sum(times.Shape...)
 	p.readJumps(c, initial.Shape)
 	return p
 }
@@ -145,4 +146,5 @@ func (p *problem) readJumps(c *ir.Call, state ir.Shape) {
 		}
 		p.jumps = append(p.jumps, amount)
 	}
+	p.atJumps = p.dosed() && times == c.Node("times")
 }

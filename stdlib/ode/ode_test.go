@@ -115,6 +115,28 @@ func TestBriefInfusionIsNotMissed(t *testing.T) {
 	}
 }
 
+// Many doses, a lag, an infusion and a change of rate, where the closed form and the steps share no code.
+func TestEventsInAnyOrder(t *testing.T) {
+	b, rows := newBench(t), ir.NewDim("rows", 8, ir.Rows)
+	time := b.leaf(ir.Covariate, []float64{9, 1, 12, 12, 30, 13, 1, 5}, rows)
+	amount := b.leaf(ir.Covariate, []float64{10, 0, 0, 5, 7, 0, 20, 0}, rows)
+	ke, out, back, change, lag := b.param(0.2), b.param(0.3), b.param(0.1), b.param(7), b.param(0.25)
+	rates := func(t node, y []node) node {
+		exchange, infusion := out.Mul(y[0]).Sub(back.Mul(y[1])), b.Number(-3).Less(t).Mul(t.Less(change.Times(2)))
+		return list(infusion.Sub(exchange).Sub(ke.Mul(change.Less(t).Plus(1)).Mul(y[0])), exchange.Add(b.Number(1e30).Less(t)))
+	}
+	start := b.param(0.5)
+	for _, jumpTimes := range []node{time, time.Add(lag)} {
+		args := named{"initial": list(ke, b.Number(2)), "start": start, "times": time, "jumps": list(amount.Mul(back), b.Number(0)), "jump_times": jumpTimes}
+		got, want := b.ode(rates, args), b.stepped(rates, args)
+		gradient, curvature := b.derivatives(got)
+		first, second := b.derivatives(want)
+		b.near("value", got, b.evaluate(want, 1), 1e-6, 0)
+		b.near("gradient", gradient, b.evaluate(first, 1), 1e-5, 0)
+		b.near("curvature", curvature, b.evaluate(second, 1), 1e-4, 0)
+	}
+}
+
 func TestPeriodicPulsesWithoutBreaks(t *testing.T) {
 	b := newBench(t)
 	y := b.ode(func(t node, _ []node) node {

@@ -57,6 +57,8 @@ func (op solver) Cost() float64 {
 	return float64(len(ir.Behind(ir.Bound, op.region.Outputs...))+10*len(op.y)) * 12 * float64(20+2*op.output.Len) * float64(op.parts[op.order].Len)
 }
 
+func (op solver) Jumps() bool { return op.jumpy }
+
 func (solver) Failure() string {
 	return "ode could not go on: the solution or its rates are not finite, or it needs more than 100,000 steps"
 }

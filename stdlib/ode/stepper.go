@@ -29,8 +29,7 @@ const (
 type method uint8
 
 const (
-	exact method = iota
-	explicit
+	explicit method = iota
 	stiff
 	methods // their number, and the method of a lane with nothing to do
 )
@@ -38,7 +37,6 @@ const (
 // The scalars of a lane are the first variables of a step's tape.
 const (
 	regLongest   = iota // the longest step allowed
-	regSpan             // the length of the whole problem
 	regAllowed          // the longest step that is expected to pass
 	regProposed         // out: the same for the next step
 	regTaken            // out: this step
@@ -151,37 +149,19 @@ func (s *stepper) differentiate(values []*ir.Node) []*ir.Node {
 
 func (s *stepper) compile(m method) *ir.Tape {
 	v, g := s.variables, s.t.Graph
-	h, last := v[s.goal].Sub(s.t), g.Number(1)
-	if m != exact {
-		// Equal steps to the goal leave no stub at the end. Only the last one moves with the goal.
-		count := h.Div(v[regAllowed].Min(v[regLongest])).Plus(0.95).Floor()
-		last = count.LessEqual(last)
-		h = ir.Select(last, h, h.Div(count).Hold())
-	}
-	step := s.try(m, h)
+	// Equal steps to the goal leave no stub at the end. Only the last one moves with the goal.
+	remaining := v[s.goal].Sub(s.t)
+	count := remaining.Div(v[regAllowed].Min(v[regLongest])).Plus(0.95).Floor()
+	last := count.LessEqual(g.Number(1))
+	h := ir.Select(last, remaining, remaining.Div(count).Hold())
+	step := [methods]func(*ir.Node) trial{explicit: s.explicitStep, stiff: s.stiffStep}[m](h)
 	states := s.differentiate(step.next)
 	clock := s.differentiate([]*ir.Node{ir.Select(last, v[s.goal], s.t.Add(h))})[:s.clockParts]
 
 	next := ir.Pairs(v[s.point:], slices.Concat(clock, states, v[s.point:s.previous]))
 	next[v[regLast]] = last
-	if m == exact {
-		for _, y := range states[:len(s.y)] {
-			next[v[regError]] = ir.Accumulate(next[v[regError]], y.Sub(y)) // 0 if all are finite
-		}
-	} else {
-		s.control(next, step, h, states)
-	}
+	s.control(next, step, h, states)
 	return ir.Compile(v, next)
-}
-
-func (s *stepper) try(m method, h *ir.Node) trial {
-	switch m {
-	case exact:
-		return trial{next: s.linear.flow(s.y, s.linear.forcing, h, s.variables[regSpan])}
-	case explicit:
-		return s.explicitStep(h)
-	}
-	return s.stiffStep(h)
 }
 
 // control adds the verdict on a step, and the length of the next, to a tape's assignments.

@@ -14,45 +14,45 @@ const maxCaptures = 10_000
 // system is the part of a problem that is the same in all lanes.
 type system struct {
 	// region has the inputs t, y and switches.
-	region *ir.Region
-	t      *ir.Node
-	y      []*ir.Node
-	// A switch is 0 before its break and 1 after. Switches stand for the comparisons with the time, so
-	// that the rates are smooth within a step, up to both ends.
+	region   *ir.Region
+	t        *ir.Node
+	y        []*ir.Node
 	switches []*ir.Node
 	// fewestSteps over the whole span keeps a brief change in the rates from being stepped over.
 	fewestSteps float64
-	linear      *linearSystem // nil unless there is an exact step
+	// jumpy says that the rates or the solution can jump as the parameters and latents move.
+	jumpy bool
 
 	output, jump, state *ir.Dim
 	parts               [maxOrder + 1]*ir.Dim // of a jet of each order
 	steppers            sync.Map              // solver → *stepper
 }
 
-// marched returns each state at the times, by stepping from event to event.
-func (p *problem) marched() []*ir.Node {
-	rates, switches, breaks := findBreaks(p.t, p.y, p.rates)
-	region, captured := ir.Enclose(slices.Concat([]*ir.Node{p.t}, p.y, switches), rates)
+// marched returns each state at the times, by adaptive steps. In the lanes where needed is 0, it gives 0.
+func (p *problem) marched(needed *ir.Node) []*ir.Node {
+	region, captured := ir.Enclose(slices.Concat([]*ir.Node{p.t}, p.y, p.switches), p.rates)
 	if len(captured) > maxCaptures {
 		ir.Failf("the rates use %d numbers from outside, and the limit is %d", len(captured), maxCaptures)
 	}
-	s := &system{region: region, t: p.t, y: p.y, switches: switches, output: p.output, jump: p.jump}
-	s.fewestSteps, s.linear = s.leastSteps(), newLinearSystem(p.t, p.y, region.Outputs)
+	s := &system{region: region, t: p.t, y: p.y, switches: p.switches, output: p.output, jump: p.jump}
+	s.fewestSteps = s.leastSteps()
+	s.jumpy = region.JumpsWith(p.y, nil) || p.dosed() && p.jumpTimes.Sub(p.times).DependsOn(ir.Parameter|ir.Random)
 	for order := range s.parts {
 		s.parts[order] = ir.NewDim("jet", 1<<order, ir.Inner)
 	}
 	s.state = ir.NewDim("state", len(p.y), ir.Inner)
-	data := slices.Concat(captured, p.initial, p.jumps, []*ir.Node{p.jumpTimes, p.times, p.start}, breaks)
+	data := slices.Concat(captured, p.initial, p.jumps, []*ir.Node{p.jumpTimes, p.times, p.start, needed}, p.breaks)
 	return s.solve(0, data).Pick(s.parts[0], 0).Entries(ir.Shape{s.state})
 }
 
-// slots gives the positions of a system's data, which begin with the captures. From jumpTimes on, all are times.
-type slots struct{ initial, jumps, jumpTimes, times, start, breaks, count int }
+// slots gives the positions of a system's data, which begin with the captures. From jumpTimes on, all that
+// have derivatives are times.
+type slots struct{ initial, jumps, jumpTimes, times, start, needed, breaks, count int }
 
 func (s *system) slots() slots {
 	initial := len(s.region.Captures)
 	clock := initial + 2*len(s.y)
-	return slots{initial, initial + len(s.y), clock, clock + 1, clock + 2, clock + 3, clock + 3 + len(s.switches)}
+	return slots{initial, initial + len(s.y), clock, clock + 1, clock + 2, clock + 3, clock + 4, clock + 4 + len(s.switches)}
 }
 
 // core returns the dimension of one slot, if it is an array.
