@@ -32,7 +32,7 @@ func newSmoothBasis(axis *ir.Axis, pairs int, least float64) *smoothBasis {
 	b.positions = counting(g, b.nodes, 0).Times(spacing).Plus(first)
 	reference := func(x *ir.Node) *ir.Node {
 		at := func(scale float64) *ir.Node { return bellOn(axis, x.Sub(b.positions), g.Number(scale)) }
-		return at(least).Add(at(2 * least).Times(100)).Add(at(float64(n)).Times(1e4))
+		return at(least).Add(at(2 * least).Times(300)).Add(at(float64(n)).Times(1e4))
 	}
 	matrix := reference(b.positions.Rename(b.nodes, b.nodes.Twin())).Fold()
 
