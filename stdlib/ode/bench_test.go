@@ -66,6 +66,12 @@ func BenchmarkTwoCompartments(tb *testing.B) {
 	b.time(y, latents, 300)
 }
 
+func BenchmarkThreeCompartments(tb *testing.B) {
+	b := newBench(tb)
+	y := b.ode(b.ring(2), named{"initial": b.numbers(1, 0, 0), "times": b.numbers(0.5, 1, 2, 4, 6, 8, 12, 24)})
+	b.time(y, b.params, 300)
+}
+
 func BenchmarkRobertson(tb *testing.B) {
 	b := newBench(tb)
 	y := b.ode(robertson(b.param(0.04), b.param(1e4), b.param(3e7)), named{"initial": b.numbers(1, 0, 0), "times": b.numbers(0.4, 40, 4e3, 4e5)})

@@ -17,7 +17,7 @@ func (p *problem) solution() []*ir.Node {
 		return p.marched(g.Number(1))
 	}
 	solve := p.chained
-	if len(p.breaks) == 0 && p.jump.Len <= maxSuperposed {
+	if len(p.breaks) == 0 && p.jump.Len <= maxSuperposed && (l.blocks != nil || !p.dosed()) {
 		solve = p.superposed
 	}
 	states, oscillates := solve(l, p.horizon())
@@ -40,12 +40,8 @@ func (p *problem) horizon() horizon {
 	return horizon{latest, ir.Select(span, span, span.Graph.Number(1)).Hold()}
 }
 
-func (p *problem) zeros() []*ir.Node { return slices.Repeat([]*ir.Node{p.t.Graph.Number(0)}, len(p.y)) }
-
 // dosed reports whether there are jumps.
-func (p *problem) dosed() bool {
-	return slices.ContainsFunc(p.jumps, func(n *ir.Node) bool { return !n.IsZero() })
-}
+func (p *problem) dosed() bool { return !allZero(p.jumps) }
 
 // superposed adds the flow of each jump to that of the initial state.
 func (p *problem) superposed(l *linearSystem, h horizon) (states []*ir.Node, oscillates *ir.Node) {
@@ -56,7 +52,7 @@ func (p *problem) superposed(l *linearSystem, h horizon) (states []*ir.Node, osc
 	}
 	since := p.times.Sub(p.jumpTimes.Rename(p.jump, each))
 	states = l.flow(p.initial, l.forcing, p.times.Sub(p.start), h.span)
-	for i, response := range l.flow(jumps, p.zeros(), since.Max(zero), h.span) {
+	for i, response := range l.flow(jumps, zeros(zero.Graph, len(jumps)), since.Max(zero), h.span) {
 		states[i] = states[i].Add(ir.Select(zero.LessEqual(since), response, zero).Sum(each))
 	}
 	return states, l.oscillates()
@@ -88,7 +84,7 @@ func (line timeline) inOrder(n *ir.Node) *ir.Node { return n.Put(line.sorted, li
 
 // amounts returns what each event adds to a state, in order.
 func (line timeline) amounts(initial, jumps *ir.Node) *ir.Node {
-	values := slices.Repeat([]*ir.Node{initial.Graph.Number(0)}, len(line.parts))
+	values := zeros(initial.Graph, len(line.parts))
 	if values[0] = initial; !jumps.IsZero() {
 		values[len(values)-1] = jumps
 	}
@@ -118,17 +114,13 @@ func (p *problem) chained(l *linearSystem, h horizon) (states []*ir.Node, oscill
 	times := line.inOrder(line.times).Min(h.latest)
 	gaps, between := times.Sub(times.Take(line.sorted, before)), p.during(l, line, before)
 
-	op, n := newPropagator(line.sorted, ir.NewDim("state", len(p.y), ir.Inner)), len(p.y)
-	drive, flows := between.flow(p.zeros(), between.forcing, gaps, h.span), make([]*ir.Node, n*n)
-	for j := range n {
-		drive[j] = drive[j].Add(line.amounts(p.initial[j], p.jumps[j]))
-		unit := p.zeros()
-		unit[j] = g.Number(1)
-		for i, flow := range between.flow(unit, p.zeros(), gaps, h.span) {
-			flows[i*n+j] = flow
-		}
+	op := newPropagator(line.sorted, ir.NewDim("state", len(p.y), ir.Inner))
+	flows, drive := between.flows(gaps, h.span)
+	for i := range drive {
+		drive[i] = drive[i].Add(line.amounts(p.initial[i], p.jumps[i]))
 	}
-	states = ir.Apply(op, ir.Stack(op.row, drive...), ir.FromEntries(ir.Shape{op.row, op.col}, flows)).Entries(ir.Shape{op.row})
+	matrix := ir.FromEntries(ir.Shape{op.row, op.col}, slices.Concat(flows...))
+	states = ir.Apply(op, ir.Stack(op.row, drive...), matrix).Entries(ir.Shape{op.row})
 
 	last := line.lastBy(p.times, p.output)
 	if !p.dosed() {

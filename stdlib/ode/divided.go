@@ -62,7 +62,7 @@ func (e exponentials) pair(weight, a, b *ir.Node) *ir.Node {
 // the complete homogeneous polynomial of degree k.
 func (e exponentials) series(weight *ir.Node, poles []*ir.Node, centre *ir.Node, terms int) *ir.Node {
 	g := weight.Graph
-	h := slices.Repeat([]*ir.Node{g.Number(0)}, terms)
+	h := zeros(g, terms)
 	h[0] = weight
 	for _, pole := range poles {
 		for k := 1; k < terms; k++ {

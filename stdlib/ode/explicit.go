@@ -71,7 +71,7 @@ func (s *system) explicitStep(h *ir.Node) trial {
 
 // combine returns Σ weights[j]·k[j].
 func (s *system) combine(weights []float64, k [][]*ir.Node) []*ir.Node {
-	sum := slices.Repeat([]*ir.Node{s.t.Graph.Number(0)}, len(s.y))
+	sum := zeros(s.t.Graph, len(s.y))
 	for j, weight := range weights {
 		sum = advanced(sum, s.t.Graph.Number(weight), k[j])
 	}

@@ -64,13 +64,13 @@ func (b *bench) stepped(rates func(t node, y []node) node, args named) node {
 	return b.ode(func(t node, y []node) node { return rates(t, y).Max(b.Number(math.Inf(-1))) }, args)
 }
 
-func (b *bench) evaluate(n node, width int) []float64 {
+func (b *bench) evaluate(n node) []float64 {
 	b.tb.Helper()
 	values := ir.Values{}
 	for leaf, v := range b.at {
 		values[leaf] = v
 	}
-	result, err := values.Evaluate(n, width)
+	result, err := values.Evaluate(n, 1)
 	if err != nil {
 		b.tb.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func (b *bench) evaluate(n node, width int) []float64 {
 // near requires each entry within a relative tolerance, or within floor.
 func (b *bench) near(what string, got node, want []float64, tolerance, floor float64) {
 	b.tb.Helper()
-	values := b.evaluate(got, 1)
+	values := b.evaluate(got)
 	if len(values) != len(want) {
 		b.tb.Fatalf("%s has %d entries, want %d", what, len(values), len(want))
 	}

@@ -10,26 +10,30 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-// Past these sizes, adaptive steps cost less than the closed form.
-const maxPoles, maxTerms = 6, 100
+// Past these sizes, adaptive steps cost less than the closed form and than the matrix exponential.
+const maxPoles, maxTerms, maxDense = 6, 100, 6
 
-// linearSystem is y′ = A·y + b with constant A and b, where A is block triangular with blocks of one or
-// two states.
+// linearSystem is y′ = A·y + b with constant A and b.
 type linearSystem struct {
 	matrix  [][]*ir.Node
 	forcing []*ir.Node
-	blocks  [][]int // each after those that feed it
+	// blocks makes A block triangular, with blocks of one or two states that follow those that feed them.
+	// If it is nil, there is no closed form, and the system takes a matrix exponential.
+	blocks [][]int
 }
 
-// newLinearSystem returns nil if the rates are not of that form, or the closed form is too long.
+// newLinearSystem returns nil if the rates are not of that form, or the system is too large.
 func newLinearSystem(t *ir.Node, y, rates []*ir.Node) *linearSystem {
 	if dependOn(t, rates) || !ir.AffineIn(y, rates...) {
 		return nil
 	}
-	origin := ir.Pairs(y, slices.Repeat([]*ir.Node{t.Graph.Number(0)}, len(y)))
+	origin := ir.Pairs(y, zeros(t.Graph, len(y)))
 	l := &linearSystem{matrix: jacobian(rates, y), forcing: ir.Substitute(origin, rates...)}
 	l.blocks = blocks(l.matrix)
 	if slices.ContainsFunc(l.blocks, func(block []int) bool { return len(block) > 2 }) || l.transforms(y, l.forcing, t) == nil {
+		l.blocks = nil
+	}
+	if l.blocks == nil && len(y) > maxDense {
 		return nil
 	}
 	return l
@@ -152,6 +156,13 @@ func (l *linearSystem) resolved(block []int, k int, sources []transform, span *i
 
 // flow returns the state after a time, which is at most span.
 func (l *linearSystem) flow(initial, forcing []*ir.Node, elapsed, span *ir.Node) []*ir.Node {
+	if l.blocks == nil {
+		matrix, states := l.denseFlows(forcing, elapsed)
+		for i, row := range matrix {
+			states[i] = addProducts(states[i], initial, row)
+		}
+		return states
+	}
 	states, e := make([]*ir.Node, len(initial)), exponentials{elapsed, span}
 	for i, f := range l.transforms(initial, forcing, span) {
 		states[i] = elapsed.Graph.Number(0)
@@ -160,4 +171,50 @@ func (l *linearSystem) flow(initial, forcing []*ir.Node, elapsed, span *ir.Node)
 		}
 	}
 	return states
+}
+
+// flows returns exp(A·elapsed), and the state that the forcing alone gives in that time.
+func (l *linearSystem) flows(elapsed, span *ir.Node) (matrix [][]*ir.Node, forced []*ir.Node) {
+	if l.blocks == nil {
+		return l.denseFlows(l.forcing, elapsed)
+	}
+	g, n := elapsed.Graph, len(l.forcing)
+	matrix = make([][]*ir.Node, n)
+	for j := range n {
+		unit := zeros(g, n)
+		unit[j] = g.Number(1)
+		for i, entry := range l.flow(unit, zeros(g, n), elapsed, span) {
+			matrix[i] = append(matrix[i], entry)
+		}
+	}
+	return matrix, l.flow(zeros(g, n), l.forcing, elapsed, span)
+}
+
+// denseFlows is flows by the exponential of [A b; 0 0], or of A if there is no forcing.
+func (l *linearSystem) denseFlows(forcing []*ir.Node, elapsed *ir.Node) (matrix [][]*ir.Node, forced []*ir.Node) {
+	n, size := len(forcing), len(forcing)
+	if !allZero(forcing) {
+		size++
+	}
+	entries := zeros(elapsed.Graph, size*size)
+	for i, row := range l.matrix {
+		copy(entries[i*size:][:size], slices.Concat(row, forcing[i:i+1]))
+	}
+	op := newExponential(size)
+	entries = ir.Apply(op, ir.FromEntries(op.core(), entries).Mul(elapsed)).Entries(op.core())
+	forced = zeros(elapsed.Graph, n)
+	for i := range n {
+		row := entries[i*size:][:size]
+		row[i], matrix = row[i].Plus(1), append(matrix, row[:n])
+		if size > n {
+			forced[i] = row[n]
+		}
+	}
+	return matrix, forced
+}
+
+func zeros(g *ir.Graph, n int) []*ir.Node { return slices.Repeat([]*ir.Node{g.Number(0)}, n) }
+
+func allZero(values []*ir.Node) bool {
+	return !slices.ContainsFunc(values, func(n *ir.Node) bool { return !n.IsZero() })
 }

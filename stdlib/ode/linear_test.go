@@ -88,8 +88,8 @@ func TestCompartmentsMatchTheMatrixExponential(t *testing.T) {
 		b.near("steps", stepped, want.RawVector().Data[:n], 2e-6, 1e-15)
 		gradient, curvature := b.derivatives(got)
 		first, second := b.derivatives(stepped)
-		b.near("gradient", gradient, b.evaluate(first, 1), 2e-5, 1e-6)
-		b.near("curvature", curvature, b.evaluate(second, 1), 1e-4, 1e-4)
+		b.near("gradient", gradient, b.evaluate(first), 2e-5, 1e-6)
+		b.near("curvature", curvature, b.evaluate(second), 1e-4, 1e-4)
 	})
 }
 
@@ -102,6 +102,40 @@ func TestComplexRatesTakeSteps(t *testing.T) {
 	b.near("slope", slopes(k, y)[0], each(times, func(t float64) float64 { return -t * math.Sin(2*t) / 4 }), 0, 2e-5)
 	b.at[k] = []float64{-4}
 	b.near("saddle", y, each(times, func(t float64) float64 { return math.Cosh(2 * t) }), 1e-7, 0)
+}
+
+func (b *bench) ring(fast float64) func(node, []node) node {
+	first, second, third := b.param(fast), b.param(0.7), b.param(0.2)
+	return func(t node, y []node) node {
+		a, c, d := first.Mul(y[0]), second.Mul(y[1]), third.Mul(y[2])
+		return list(d.Sub(a).Add(t.Less(b.Number(3))), a.Sub(c), c.Sub(d.Times(1.5)))
+	}
+}
+
+func TestLongerLoopsTakeTheMatrixExponential(t *testing.T) {
+	for _, fast := range []float64{1, 1e7} {
+		b := newBench(t)
+		rates := b.ring(fast)
+		args := named{"initial": b.numbers(1, 0, 0), "times": b.numbers(0, 1, 4, 20), "jumps": b.numbers(2, 0, 0), "jump_times": b.param(2)}
+		got, want := b.ode(rates, args), b.stepped(rates, args)
+		if steps(got) {
+			t.Fatal("the solution takes steps")
+		}
+		gradient, curvature := b.derivatives(got)
+		first, second := b.derivatives(want)
+		b.near("value", got, b.evaluate(want), 2e-6, 0)
+		b.near("gradient", gradient, b.evaluate(first), 1e-5, 1e-10)
+		b.near("curvature", curvature, b.evaluate(second), 1e-4, 1e-10)
+		for _, n := range []node{got, gradient} {
+			if err := irtest.Check(n, b.at, 1e-6); err != nil {
+				t.Error(err)
+			}
+		}
+		for _, bad := range []float64{math.NaN(), math.Inf(1)} {
+			b.at[b.params[0]] = []float64{bad}
+			b.near("a bad rate", got.Sum(got.Shape...), []float64{math.NaN()}, 0, 0)
+		}
+	}
 }
 
 // twoCompartments has oral doses on some of a unit's rows.

@@ -109,9 +109,9 @@ func TestBriefInfusionIsNotMissed(t *testing.T) {
 	gradient, curvature := b.derivatives(want)
 	for name, got := range map[string]node{"exact": b.ode(rates, args), "stepped": b.stepped(rates, args)} {
 		first, second := b.derivatives(got)
-		b.near(name, got, b.evaluate(want, 1), 1e-6, 0)
-		b.near(name+" gradient", first, b.evaluate(gradient, 1), 1e-5, 0)
-		b.near(name+" curvature", second, b.evaluate(curvature, 1), 1e-4, 0)
+		b.near(name, got, b.evaluate(want), 1e-6, 0)
+		b.near(name+" gradient", first, b.evaluate(gradient), 1e-5, 0)
+		b.near(name+" curvature", second, b.evaluate(curvature), 1e-4, 0)
 	}
 }
 
@@ -131,9 +131,9 @@ func TestEventsInAnyOrder(t *testing.T) {
 		got, want := b.ode(rates, args), b.stepped(rates, args)
 		gradient, curvature := b.derivatives(got)
 		first, second := b.derivatives(want)
-		b.near("value", got, b.evaluate(want, 1), 1e-6, 0)
-		b.near("gradient", gradient, b.evaluate(first, 1), 1e-5, 0)
-		b.near("curvature", curvature, b.evaluate(second, 1), 1e-4, 0)
+		b.near("value", got, b.evaluate(want), 1e-6, 0)
+		b.near("gradient", gradient, b.evaluate(first), 1e-5, 0)
+		b.near("curvature", curvature, b.evaluate(second), 1e-4, 0)
 	}
 }
 
@@ -162,9 +162,9 @@ func TestDosesDownTheRows(t *testing.T) {
 		gradient, curvature := b.derivatives(want)
 		for name, got := range map[string]node{"exact": b.ode(rates, args), "stepped": b.stepped(rates, args)} {
 			first, second := b.derivatives(got)
-			b.near(name, got, b.evaluate(want, 1), 1e-6, 0)
-			b.near(name+" gradient", first, b.evaluate(gradient, 1), 1e-5, 0)
-			b.near(name+" curvature", second, b.evaluate(curvature, 1), 1e-4, 0)
+			b.near(name, got, b.evaluate(want), 1e-6, 0)
+			b.near(name+" gradient", first, b.evaluate(gradient), 1e-5, 0)
+			b.near(name+" curvature", second, b.evaluate(curvature), 1e-4, 0)
 		}
 	}
 }

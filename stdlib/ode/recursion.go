@@ -23,7 +23,7 @@ type recursion struct {
 func (r *recursion) path(initial, captured []*ir.Node) *ir.Node {
 	y := r.step.Inputs
 	if ir.AffineIn(y, r.step.Outputs...) {
-		origin := slices.Repeat([]*ir.Node{y[0].Graph.Number(0)}, len(y))
+		origin := zeros(y[0].Graph, len(y))
 		return r.linearised(initial, r.step.Call(origin, captured...), ir.Pairs(r.step.Captures, captured))
 	}
 	args := slices.Concat(initial, captured)
@@ -69,7 +69,7 @@ func (r *recursion) Tangent(n *ir.Node, d []*ir.Node) *ir.Node {
 	states := r.state.Len
 	place := ir.Pairs(slices.Concat(r.step.Inputs, r.step.Captures),
 		slices.Concat(n.Slice(r.points, 0, r.cells).Entries(ir.Shape{r.state}), n.Args[states:]))
-	initial, seeds := slices.Repeat([]*ir.Node{n.Graph.Number(0)}, states), ir.Substitution{}
+	initial, seeds := zeros(n.Graph, states), ir.Substitution{}
 	for i, tangent := range d {
 		switch {
 		case tangent == nil:

@@ -44,7 +44,7 @@ func (b *bench) expectation(n node, points *ir.Dim) float64 {
 		}
 		with[m] = ir.FromEntries(m.Shape, entries)
 	}
-	return b.evaluate(ir.Contract(with.Of(n), weight, weight.Shape...), 1)[0]
+	return b.evaluate(ir.Contract(with.Of(n), weight, weight.Shape...))[0]
 }
 
 func TestWeakOrderTwo(t *testing.T) {

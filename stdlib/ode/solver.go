@@ -81,7 +81,7 @@ func (op solver) Linearize(n *ir.Node, d []*ir.Node) (value, tangent *ir.Node) {
 
 // extended returns n and its derivative along the seeds, from one solve.
 func (op solver) extended(n *ir.Node, seeds []*ir.Node) (value, tangent *ir.Node) {
-	data := slices.Repeat([]*ir.Node{n.Graph.Number(0)}, 2*len(op.present))
+	data := zeros(n.Graph, 2*len(op.present))
 	for arg, i := range op.positions() {
 		if data[i] = n.Args[arg]; seeds[arg] != nil {
 			data[len(op.present)+i] = seeds[arg]
@@ -142,7 +142,7 @@ func (b *basis) seeds(directions *ir.Dim) []*ir.Node {
 		if patterns == nil {
 			continue
 		}
-		entries := slices.Repeat([]*ir.Node{b.amounts[0].Graph.Number(0)}, directions.Len)
+		entries := zeros(b.amounts[0].Graph, directions.Len)
 		for k, pattern := range patterns {
 			entries[k] = pattern
 		}

@@ -55,7 +55,7 @@ func (s *system) stiffStep(h *ir.Node) trial {
 		u = append(u, factors.solve(advanced(source, h.Times(stage.drift), drift)))
 	}
 	last := u[len(u)-1]
-	correction := advanced(s.combine(nil, nil), h, last)
+	correction := scaled(last, h)
 	return trial{advanced(y, h, last), [][]*ir.Node{correction}, func(norms []*ir.Node) *ir.Node { return norms[0] }, 2}
 }
 
