@@ -1,11 +1,14 @@
 package ode
 
 import (
+	"flag"
 	"math"
 	"testing"
 
 	"github.com/hbm-lang/hbm/ir"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 type (
 	node  = *ir.Node

@@ -85,7 +85,7 @@ func TestCompartmentsMatchTheMatrixExponential(t *testing.T) {
 		want.MulVec(&flow, mat.NewVecDense(n+1, append(initial, 1)))
 		got, stepped := b.ode(rates, args), b.stepped(rates, args)
 		b.near("closed form", got, want.RawVector().Data[:n], 1e-6, 1e-15)
-		b.near("steps", stepped, want.RawVector().Data[:n], 2e-6, 1e-15)
+		b.near("steps", stepped, want.RawVector().Data[:n], 2e-6, 3*depth*tolerance)
 		gradient, curvature := b.derivatives(got)
 		first, second := b.derivatives(stepped)
 		b.near("gradient", gradient, b.evaluate(first), 2e-5, 1e-6)

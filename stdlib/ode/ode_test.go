@@ -53,6 +53,12 @@ func TestPredatorsKeepTheirInvariant(t *testing.T) {
 	}
 }
 
+func TestPopulationComesBackFromATrace(t *testing.T) {
+	b := newBench(t)
+	y := b.ode(func(t node, y []node) node { return t.Plus(-10).Mul(y[0]).Times(2) }, named{"initial": b.Number(1), "times": b.numbers(10, 20)})
+	b.near("population", y, []float64{math.Exp(-100), 1}, 1e-5, 0)
+}
+
 // The references are from Mazzia and Magherini, "Test Set for Initial Value Problem Solvers".
 func TestStiffProblems(t *testing.T) {
 	b := newBench(t)

@@ -11,7 +11,8 @@ const (
 	// tolerance bounds the relative error of one step in a state, which adds up to about 1e-6.
 	tolerance = 5e-7
 	// depth is the fraction of its own peak below which a state's error is absolute.
-	depth = 1e-5
+	// A state that can grow back from any trace of itself is followed much further down.
+	depth, regrowthDepth = 1e-5, 1e-60
 	// slopeTolerance bounds the error of one step in a derivative, relative to that derivative's peak.
 	slopeTolerance = 5e-6
 	// rounding is the relative size of what may be rounding error alone.
@@ -204,15 +205,25 @@ func (s *stepper) weights(h *ir.Node, states, peaks []*ir.Node, slopes [][]*ir.N
 				terms = terms.Add(slope.Scale(s.y[j]).Abs())
 			}
 		}
-		floor := terms.Scale(h).Min(highest).Times(rounding).Add(highest.Times(negligible).Plus(tiny))
-		size := y.Abs().Max(states[i].Abs())
-		weights[i] = floor.Add(size.Add(peaks[i].Times(depth)).Times(tolerance)).Reciprocal()
+		floor, least := terms.Scale(h).Min(highest).Times(rounding).Plus(tiny), peaks[i].Times(depth)
+		if s.regrows(i) {
+			least = peaks[i].Times(regrowthDepth)
+		} else {
+			floor = floor.Add(highest.Times(negligible))
+		}
+		weights[i] = floor.Add(y.Abs().Max(states[i].Abs()).Add(least).Times(tolerance)).Reciprocal()
 		floor = floor.Add(peaks[i].Times(rounding))
 		for k := i + len(s.y); k < len(states); k += len(s.y) {
 			weights[k] = floor.Add(peaks[k].Max(states[k].Abs()).Times(slopeTolerance)).Reciprocal()
 		}
 	}
 	return weights
+}
+
+// regrows reports whether state i changes in proportion to itself, as a population does, at a rate that varies.
+func (s *system) regrows(i int) bool {
+	rate := s.region.Outputs[i]
+	return ir.Substitution{s.y[i]: rate.Graph.Number(0)}.Of(rate).IsZero() && !ir.AffineIn(s.region.Inputs, rate)
 }
 
 // fastestSquared estimates the square of a Jacobian's spectral radius by max_i Σ_j |J[i][j]·J[j][i]|,
