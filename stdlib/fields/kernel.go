@@ -52,7 +52,8 @@ func maternCorrelation(r, smoothness *ir.Node) *ir.Node {
 	}
 	d := inner("scale", below+1+above)
 	v := counting(r.Graph, d, -below).Mul(step)
-	return ir.Contract(maternShares(smoothness, v, step, d), r.Square().Mul(v.Neg().Exp().Times(-0.5)).Exp(), d)
+	sum := expSum{r.Graph.Intern(ir.Shape{d}), r.Graph.Intern(r.Shape.Without(smoothness.Shape...))}
+	return ir.Apply(sum, maternShares(smoothness, v, step, d), v.Neg().Exp().Times(-0.5), r.Square())
 }
 
 // halfIntegerMatern returns the correlation for ν = p + ½ at x = √(2ν)·r: e⁻ˣ times a polynomial.

@@ -2,6 +2,7 @@ package fields
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
 )
@@ -63,7 +64,25 @@ func symmetricEigen(matrix []float64, n int, sign float64) (values, vectors []fl
 			folded[i*n+j] = (matrix[i*n+j] + sign*matrix[i*n+n-1-j]) / 2
 		}
 	}
-	return eigen(folded, n)
+	values, vectors = eigen(folded, n)
+	// Rounding mixes a little of the other parity into a vector whose eigenvalue is small.
+	for vector := range slices.Chunk(vectors, n) {
+		for i := range (n + 1) / 2 {
+			mean := (vector[i] + sign*vector[n-1-i]) / 2
+			vector[i], vector[n-1-i] = mean, sign*mean
+		}
+	}
+	return values, vectors
+}
+
+// halfWaves returns the number of half waves that each function has along the axis.
+func (b *smoothBasis) halfWaves(axis *ir.Axis) *ir.Node {
+	g := axis.Start.Graph
+	odd := counting(g, b.parity, 0)
+	if axis.Periodic {
+		odd = odd.Times(2)
+	}
+	return counting(g, b.order, 0).Times(2).Add(odd)
 }
 
 // covariance returns that of the coefficients of order and twin, for a bell of the given scale in cells.
@@ -85,8 +104,7 @@ func (s *split) lowRank(m mixture, least float64) (gen generator, wavenumbers, v
 		b := newSmoothBasis(axis, s.pairs(i, least), least*float64(axis.Cells())/s.nominal[i]/s.slack[i])
 		parities, orders, twins = append(parities, b.parity), append(orders, b.order), append(twins, b.order.Twin())
 		bases[i], factors[i] = b, b.covariance(axis, s.inCells(i, m.scale), twins[i])
-		halfWaves := counting(s.g, b.order, 0).Times(2).Add(counting(s.g, b.parity, 0).Times(float64(1 + axis.Cells() - (axis.Dim.Len - 1))))
-		wavenumbers = ir.Accumulate(wavenumbers, halfWaves.Times(1/s.nominal[i]).Square())
+		wavenumbers = ir.Accumulate(wavenumbers, b.halfWaves(axis).Times(1/s.nominal[i]).Square())
 	}
 	blocks := inner("block", parities.Size())
 	block := newCovariance(orders.Size())

@@ -3,6 +3,7 @@ package fields
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -125,6 +126,33 @@ func TestGridCovariance(t *testing.T) {
 	}
 }
 
+func TestCovarianceOnRandomGrids(t *testing.T) {
+	source := rand.New(rand.NewPCG(5, 6))
+	logUniform := func(least, most float64) float64 { return least * math.Pow(most/least, source.Float64()) }
+	for range 12 {
+		sides := make([]side, 2+source.IntN(2))
+		for i := range sides {
+			sides[i] = side{logUniform(0.5, 3), 2 + source.IntN([]int{70, 20}[len(sides)-2])}
+		}
+		if source.IntN(3) == 0 {
+			sides[source.IntN(len(sides))].length = -3
+		}
+		b, nu := newBench(t), logUniform(0.5, 100)
+		if len(sides) == 3 {
+			nu = 1.5 // whose reference is quick
+		}
+		axes, places := b.axes(sides)
+		length := b.param(1)
+		u, noise := b.stationary(places, b.Number(nu), length)
+		for range 3 {
+			l := logUniform(0.03, 1.5)
+			b.at[length][0] = l
+			want := gridCorrelation(axes, func(r float64) float64 { return exactMatern(nu, r/l) })
+			b.near(fmt.Sprint("the error at ", sides, nu, l), b.covarianceError(u, noise, want), 0, 1e-3)
+		}
+	}
+}
+
 func TestAxesThatDependOnInputs(t *testing.T) {
 	b := newBench(t)
 	depth := b.leaf(ir.Covariate, []float64{1})
@@ -174,6 +202,8 @@ func TestStationaryDerivatives(t *testing.T) {
 	}
 	b := newBench(t)
 	u, _ := b.draw("matern", b.list(0, 0.3, 0.3, 1), b.param(1.3), b.param(0.5), b.Number(1))
+	b.check(u, 1e-5)
+	u, _ = b.draw("matern", b.interval(1, 11).Node(), b.param(0.8), b.param(0.5), b.Number(1))
 	b.check(u, 1e-5)
 }
 
