@@ -1,6 +1,9 @@
 package vec
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Tile is the side of the square of entries that one step of an [Elimination] updates.
 const Tile = 4
@@ -35,6 +38,9 @@ type Elimination struct {
 func (e *Elimination) step(tag uint32, p Panel, rows int) {
 	require(min(p.A, p.B, p.Depth) >= 0 && p.Stride >= p.Depth)
 	e.entries = max(e.entries, max(p.A, p.B)+p.reach()+rows)
+	if cap(e.code)-len(e.code) < 5+Tile*Tile {
+		e.code = slices.Grow(e.code, len(e.code)) // append alone would copy a long list five times over
+	}
 	e.code = append(e.code, tag, uint32(p.A), uint32(p.B), uint32(p.Stride), uint32(p.Depth))
 	e.steps++
 }
@@ -43,9 +49,7 @@ func (e *Elimination) step(tag uint32, p Panel, rows int) {
 func (e *Elimination) Update(p Panel, targets *[Tile][Tile]uint32) {
 	e.step(0, p, Tile)
 	for j := range targets {
-		for _, target := range targets[j] {
-			e.code, e.entries = append(e.code, target), max(e.entries, int(target)+1)
-		}
+		e.code, e.entries = append(e.code, targets[j][:]...), max(e.entries, int(slices.Max(targets[j][:]))+1)
 	}
 }
 

@@ -46,7 +46,7 @@ func benchmarkDraws(b *testing.B, g *ir.Node, width int, outputs ...*ir.Node) {
 	machine := program.Borrow()
 	machine.Feed(wide, lanes.Columns(field, width))
 	run := func() {
-		if err := machine.Run(width, nil); err != nil || math.IsNaN(largest(machine.Output(0)[:1])) {
+		if err := machine.Run(width, nil); err != nil || math.IsNaN(machine.Output(0)[0]) {
 			b.Fatal("no solution: ", err)
 		}
 	}
@@ -56,7 +56,7 @@ func benchmarkDraws(b *testing.B, g *ir.Node, width int, outputs ...*ir.Node) {
 	}
 	draw := float64(b.Elapsed().Nanoseconds()) / float64(b.N*width)
 	b.ReportMetric(draw/1000, "µs/draw")
-	b.ReportMetric(draw/float64(g.Shape.Size()), "ns/node")
+	b.ReportMetric(draw/float64(outputs[0].Shape.OfKind(ir.Grid).Size()), "ns/node")
 }
 
 func eachWidth(b *testing.B, g *ir.Node, outputs ...*ir.Node) {
@@ -109,6 +109,17 @@ func BenchmarkProjectedMarch(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
+		})
+	}
+}
+
+// One set-up and one solve in three dimensions, for a single draw.
+func BenchmarkBox(b *testing.B) {
+	for _, points := range []int{17, 33, 65} {
+		b.Run(fmt.Sprint("points=", points), func(b *testing.B) {
+			u, g := square(b, points, fmt.Sprintf("axis z = interval(0, 1, points = %d)\n", points)+
+				"let u = elliptic(x, y, z, diffusion = exp(g * cos(5 * z)), source = 10)")
+			benchmarkDraws(b, g, 1, u)
 		})
 	}
 }

@@ -49,11 +49,11 @@ func (e *equation) evolve(t *ir.Axis, initial *ir.Node, backward bool) *ir.Node 
 	for i, l := range e.links {
 		e.links[i] = link{l.step, l.out.Mul(pace), l.back.Mul(e.beyond(pace, l.step))}
 	}
-	e.sink = e.sink.Require(e.graph.Number(-1).Less(e.sink.Mul(t.Step())),
-		"the solution grows too fast for the time step; give the axis "+t.Dim.Name+" more points")
 	free, given := e.fixed.Not(), e.fixed.Scale(e.boundary)
 	span := free.Mul(t.Step())
 	system, matrix := e.matrix(span)
+	matrix[0] = matrix[0].Require(e.graph.Number(-1).Less(span.Scale(e.sink)),
+		"the solution grows too fast for the time step; give the axis "+t.Dim.Name+" more points")
 
 	data := marchData{initial: free.Scale(initial), steady: e.graph.Number(0), timed: e.graph.Number(0)}
 	data.addLoad(e.inflow(given), t.Dim)

@@ -112,19 +112,20 @@ const correlationSlack = 1e-9
 // covariance returns the entries of the symmetric part of a, which is a matrix or its diagonal.
 func (d *domain) covariance(a *ir.Node) func(i, j int) *ir.Node {
 	rows, columns := ir.NestedList(1, len(d.axes)), ir.List(len(d.axes))
+	inside := d.boundary().Not() // on the sides a is not read, and rounding may have made it negative
 	if !a.Shape.Has(rows) {
 		diagonal := d.entries("a", a)
 		return func(i, j int) *ir.Node {
 			if i != j {
 				return d.graph.Number(0)
 			}
-			return nonNegative(diagonal[i], "a")
+			return nonNegative(inside.Scale(diagonal[i]), "a")
 		}
 	}
 	if !a.Shape.Has(columns) || len(a.Shape.OfKind(ir.Listed)) != 2 {
 		ir.Failf("a must be a %d×%d matrix, not %v", rows.Len, rows.Len, a.Shape)
 	}
-	entry := func(i, j int) *ir.Node { return a.Pick(rows, i).Pick(columns, j) }
+	entry := func(i, j int) *ir.Node { return inside.Scale(a.Pick(rows, i).Pick(columns, j)) }
 	return func(i, j int) *ir.Node {
 		if i == j {
 			return nonNegative(entry(i, i), "the diagonal of a")

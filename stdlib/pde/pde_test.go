@@ -23,8 +23,9 @@ func TestExactCases(t *testing.T) {
 		"the centre of a point source": "sum(x * point_source(x = 0.31)) / n - 0.31",
 		"heat in an insulated box": "integral(parabolic(t, x, y, diffusion = 1 + x * y, fixed = 0, initial = x, " +
 			"source = 1 + point_source(x = 0.01, y = 2)), x, y) - (1 + 3 * t)",
-		"boundary values that are undefined inside": "elliptic(x, boundary = 0.25 / (x - 0.5)^2) - 1",
-		"a list of sources":                         "elliptic(x, source = [2, 4]) - [1, 2] * x * (1 - x)",
+		"boundary values that are undefined inside":    "elliptic(x, boundary = 0.25 / (x - 0.5)^2) - 1",
+		"coefficients that are undefined on the sides": "feynman_kac(t, x, a = -sin(pi * (1 + x)), b = 1 / x, c = log(x), source = log(x), boundary = 1) - 1",
+		"a list of sources":                            "elliptic(x, source = [2, 4]) - [1, 2] * x * (1 - x)",
 	} {
 		if miss := largest(values(t, 20, "let miss = "+difference)); !(miss < 1e-10) {
 			t.Errorf("%s: the error is %g", name, miss)
@@ -107,7 +108,15 @@ func TestRefusals(t *testing.T) {
 // the small one by factorisation.
 func TestLargeGridsAgreeWithSmallOnes(t *testing.T) {
 	const centre = "let u = elliptic(x, y, diffusion = 1e-12 * exp(4 * sin(5 * x) * cos(3 * y)), source = 1e-12, boundary = y)[x = 0.5, y = 1]"
-	if small, large := values(t, 120, centre)[0], values(t, 240, centre)[0]; !(math.Abs(small-large) < 1e-3) {
+	if small, large := values(t, 120, centre)[0], values(t, 272, centre)[0]; !(math.Abs(small-large) < 1e-3) {
 		t.Errorf("the centre is %g on the small grid and %g on the large", small, large)
 	}
+}
+
+// A well-conducting island is nearly level, and its level barely shows in the residual.
+func TestAnIslandFindsItsLevel(t *testing.T) {
+	level := func(contrast string) float64 {
+		return values(t, 272, "let u = elliptic(x, y, diffusion = where((x - 0.4)^2 + (y - 0.9)^2 < 0.05, "+contrast+", 1), source = 10)[x = 0.4, y = 0.9]")[0]
+	}
+	libtest.Near(t, "the level", []float64{level("1e8")}, 1e-4, level("1e5"))
 }

@@ -16,6 +16,9 @@ type factorization struct {
 	upper, size int            // where U begins and ends
 	loads       []vec.Transfer // from each array of the matrix
 	steps       vec.Elimination
+	// A solve numbers the unknowns by turn. By node, those on a cut lie a fixed stride apart, and for
+	// the usual grid sizes they would all fall in one set of the cache.
+	toTurns, toNodes vec.Transfer
 }
 
 // half is one triangle of a factorisation.
@@ -40,13 +43,10 @@ func (f *fill) compile() *factorization {
 	for t := range spareEntries {
 		c.blank[t/vec.Tile][t%vec.Tile] = uint32(c.size + t)
 	}
-	var nodes []int32
-	for _, rows := range f.columns {
-		nodes = nodes[:0]
-		for _, row := range rows {
-			nodes = append(nodes, f.order[row])
-		}
-		c.triangle.Append(nodes)
+	for turn, rows := range f.columns {
+		c.triangle.Append(rows)
+		c.toTurns.Append(turn, int(f.order[turn]))
+		c.toNodes.Append(turn, int(f.turn[turn]))
 	}
 	c.planLoads()
 	for first := 0; first < len(f.columns); {
@@ -151,9 +151,12 @@ func (f *factorization) solve(x []float64, b vec.Operand, w *stage) {
 	if w.transposed {
 		lower, upper = upper, lower
 	}
-	vec.Copy(x, b, len(x)/w.lanes, w.lanes)
-	f.triangle.Solve(x, lower, w.lanes)
-	f.triangle.SolveTransposed(x, upper, w.lanes)
+	clear(w.whole)
+	f.toTurns.Add(w.whole, b, 1, w.lanes)
+	f.triangle.Solve(w.whole, lower, w.lanes)
+	f.triangle.SolveTransposed(w.whole, upper, w.lanes)
+	clear(x)
+	f.toNodes.Add(x, dense(w.whole, w.lanes), 1, w.lanes)
 }
 
 // dense views an array that has all its lanes.

@@ -81,7 +81,7 @@ func (s *Solver) precondition(image, b []float64) {
 	}
 }
 
-// advance adds length·z to x, takes length·image from the residual, and measures both.
+// advance adds length·z to x, takes length·image from the residual, and measures all three.
 func (s *Solver) advance(x, length, image []float64) {
 	k := s.krylov
 	for lane, v := range length {
@@ -89,10 +89,12 @@ func (s *Solver) advance(x, length, image []float64) {
 	}
 	clear(s.residual)
 	clear(s.size)
+	clear(s.correction)
 	for i := range s.stages[0].lines {
 		l := &s.stages[0].lines[i]
-		moved, r := l.of(x, s.lanes), l.of(k.r, s.lanes)
-		s.combine(moved, moved, length, l.of(k.z, s.lanes))
+		moved, r, z := l.of(x, s.lanes), l.of(k.r, s.lanes), l.of(k.z, s.lanes)
+		s.combine(moved, moved, length, z)
+		s.addProducts(s.correction, z, z)
 		s.combine(r, r, k.factor, l.of(image, s.lanes))
 		s.addProducts(s.size, moved, moved)
 		s.addScaledSquares(s.residual, dense(r, s.lanes), l)

@@ -9,7 +9,10 @@ import (
 
 const (
 	// With D the diagonal and r the residual, a solution has |D⁻¹r| ≤ tolerance·|x|.
-	tolerance = 1e-12
+	tolerance = 1e-11
+	// Under high contrast a small residual can hide a large error, so the last correction that a cycle
+	// proposed must also be at most steady·|x|.
+	steady = 1e-6
 	// It must also explain b: |D⁻¹r| + rounding·|x| ≤ unexplained·|D⁻¹b|. A singular matrix passes the
 	// first test with a huge x, and fails this one.
 	rounding, unexplained = 1e-16, 1e-3
@@ -25,6 +28,7 @@ type Solver struct {
 	spare                  [2][]float64
 	sum                    []float64
 	residual, size, wanted []float64 // the squares of |D⁻¹r|, |x| and |D⁻¹b|, for each lane
+	correction             []float64 // the square of the last one
 	krylov                 *krylov
 	second                 *secondOpinion
 }
@@ -32,20 +36,27 @@ type Solver struct {
 // stage is a level with the matrix in use, and room for a cycle.
 type stage struct {
 	*plan
-	lanes      int
-	matrix     []vec.Operand
-	entries    vec.Operand // of the factor
-	transposed bool        // the matrix is the transpose of the one that was factored
-	x, b, line []float64
+	lanes       int
+	matrix      []vec.Operand
+	entries     vec.Operand // of the factor
+	transposed  bool        // the matrix is the transpose of the one that was factored
+	x, b        []float64
+	line, whole []float64 // room for one line, and on the last level for the grid
 }
 
 // NewSolver returns a workspace.
 func (s *System) NewSolver(lanes int) *Solver {
-	solver := &Solver{system: s, lanes: lanes, sum: vec.Make(lanes), residual: vec.Make(lanes), size: vec.Make(lanes), wanted: vec.Make(lanes)}
+	solver := &Solver{system: s, lanes: lanes}
+	for _, scalars := range []*[]float64{&solver.sum, &solver.residual, &solver.size, &solver.wanted, &solver.correction} {
+		*scalars = vec.Make(lanes)
+	}
 	for i, l := range s.levels {
 		st := stage{plan: l.plan(), lanes: lanes}
 		if st.line = vec.Make(st.lines[0].count * lanes); i > 0 {
 			st.x, st.b = vec.Make(l.Nodes()*lanes), vec.Make(l.Nodes()*lanes)
+		}
+		if st.coarsening == nil {
+			st.whole = vec.Make(l.Nodes() * lanes)
 		}
 		solver.stages = append(solver.stages, st)
 	}
@@ -79,6 +90,7 @@ func (s *Solver) Solve(x []float64, b vec.Operand) {
 	if finest.solve(x, b, finest); s.proven {
 		return
 	}
+	clear(s.correction)
 	if s.check(x, b) {
 		tested := !slices.Contains(s.size, 0) || finest.entries.Col == 0 && slices.Max(s.size) > 0
 		s.proven = len(s.stages) == 1 && tested
@@ -152,7 +164,7 @@ func (s *Solver) addProducts(total, a, b []float64) {
 
 func (s *Solver) solved(lane int) bool {
 	r, x := math.Sqrt(s.residual[lane]), math.Sqrt(s.size[lane])
-	return r <= tolerance*x && r+rounding*x <= unexplained*math.Sqrt(s.wanted[lane])
+	return r <= tolerance*x && math.Sqrt(s.correction[lane]) <= steady*x && r+rounding*x <= unexplained*math.Sqrt(s.wanted[lane])
 }
 
 // settled reports whether iterating cannot improve a lane.

@@ -7,13 +7,14 @@ import (
 )
 
 const (
-	// A grid is factored whole up to this cross-section.
-	directSection = 200
+	// A grid is factored whole up to this cross-section, and this product of it with the number of
+	// nodes. Memory sets the limits: with several solves, a factor beats multigrid well past them.
+	directSection, directVolume = 270, 20_000_000
 	// A larger one is coarsened to this cross-section, and until the coarsest grid's share of the
 	// nodes makes its factor cheap.
 	coarsestSection, coarsestShare = 300, 1.0 / 12
 	// The complete factorisation that stands behind multigrid takes some hundred megabytes at these
-	// limits on the cross-section, and on its product with the number of nodes.
+	// limits.
 	fallbackSection, fallbackVolume = 700, 140_000_000
 )
 
@@ -48,11 +49,15 @@ type inverse interface {
 
 // NewSystem analyses the pattern, which must have a link along each axis, and must not change afterwards.
 func NewSystem(p *Pattern) *System {
+	return newSystem(p, p.crossSection() <= directSection && p.crossSection()*p.Nodes() <= directVolume)
+}
+
+func newSystem(p *Pattern, direct bool) *System {
 	s, section := &System{Pattern: p}, p.crossSection()
 	switch {
 	case section == 1 && !p.Periodic[p.lineAxis()]:
 		s.addSweep(p, nil)
-	case section <= directSection:
+	case direct:
 		if s.addDissection(p); !p.Symmetric {
 			return s
 		}
