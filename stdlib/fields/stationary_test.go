@@ -187,6 +187,20 @@ func TestScatteredPoints(t *testing.T) {
 	}
 }
 
+func TestSingularCovarianceHasTheRightDerivative(t *testing.T) {
+	xs := normals(300)
+	for _, l := range []float64{0.05, 1, 100} {
+		b := newBench(t)
+		length := b.param(l)
+		u, noise := b.draw("squared_exponential", b.leaf(ir.Covariate, xs, ir.NewDim("rows", len(xs), ir.Rows)), length, b.Number(1))
+		_, slopes := ir.Forward(ir.Substitution{length: length}, covariances(u, noise, []int{200}))
+		for j, got := range b.eval(slopes[0]) {
+			z := (xs[j] - xs[200]) / l
+			b.near(fmt.Sprint("the slope in log length at ", l), got, z*z*math.Exp(-z*z/2), 1e-9)
+		}
+	}
+}
+
 func TestStationaryDerivatives(t *testing.T) {
 	for _, sides := range [][]side{{{1, 12}}, {{-1, 12}}, {{1, 7}, {-1, 6}}, {{1, 23}, {1, 21}}} {
 		b := newBench(t)
