@@ -2,6 +2,7 @@ package pde_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/hbm-lang/hbm/ir"
@@ -56,22 +57,18 @@ func TestSecondDerivatives(t *testing.T) {
 	}
 }
 
-// marchOf returns the march in a unit's last statement, with the axis x.
-func marchOf(t *testing.T, call string) (*ir.Node, *ir.Dim) {
+// inUnit returns the value of a call in a unit with a latent field w, and the dimension of x.
+func inUnit(t *testing.T, call string) (*ir.Node, *ir.Dim) {
 	t.Helper()
 	m := libtest.Model(t, "const n = 6\n"+axes+"\n"+unknowns+"unit {\n latent w ~ brownian(x)\n let u = "+call+"\n observe o ~ normal(sum(u), 1)\n}\n", nil)
 	unit, err := m.Unit(1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, n := range ir.Sorted(unit.Statements[len(unit.Statements)-1].Value) {
-		if _, ok := n.Op.(ir.Absorber); ok && n.Op.Name() == "march" {
-			return n, m.Axes[1].Dim
-		}
-	}
-	t.Fatalf("%s has no march", call)
-	return nil, nil
+	return unit.Statements[len(unit.Statements)-1].Value, m.Axes[1].Dim
 }
+
+func isMarch(n *ir.Node) bool { return n.Op.Name() == "march" }
 
 func TestWeightsMoveOntoRandomData(t *testing.T) {
 	for call, absorbs := range map[string]bool{
@@ -83,7 +80,9 @@ func TestWeightsMoveOntoRandomData(t *testing.T) {
 		"parabolic(t, x, source = w * t)":                                                         false,
 		"parabolic(t, x, source = f)":                                                             false,
 	} {
-		u, x := marchOf(t, call)
+		solution, x := inUnit(t, call)
+		nodes := ir.Sorted(solution)
+		u := nodes[slices.IndexFunc(nodes, isMarch)]
 		weights := u.Graph.Leaf(ir.Covariate, "weights", ir.NewDim("basis", 3, ir.Listed), x)
 		plain, absorbed := ir.Contract(weights, u, x), u.Op.(ir.Absorber).Absorb(u, weights, ir.Shape{x})
 		if (absorbed != nil) != absorbs {
@@ -94,9 +93,25 @@ func TestWeightsMoveOntoRandomData(t *testing.T) {
 		}
 		at := somewhere(plain)
 		libtest.Near(t, call, libtest.Evaluate(t, absorbed, at), 1e-12, libtest.Evaluate(t, plain, at)...)
-		for _, n := range ir.Behind(ir.Random, absorbed) {
-			if n.Op.Name() == "march" {
-				t.Errorf("%s: a march is still random", call)
+		if slices.ContainsFunc(ir.Behind(ir.Random, absorbed), isMarch) {
+			t.Errorf("%s: a march is still random", call)
+		}
+	}
+}
+
+// With the parameters outside, one pass over the draws serves all their values.
+func TestParametersOfTheDataLeaveTheSolve(t *testing.T) {
+	for _, call := range []string{
+		"schrodinger(exp(w + y), (x - 0.5)^2 + p^2 * y)",
+		"elliptic(x, y, diffusion = exp(w), drift = [1, y], source = p, boundary = x + q * y + p * q)",
+		"parabolic(t, x, potential = exp(w), source = p, initial = q * x, boundary = p * t + q)",
+	} {
+		u, _ := inUnit(t, call)
+		separated, at := ir.Separate(u)[0], somewhere(u)
+		libtest.Near(t, call, libtest.Evaluate(t, separated, at), 1e-12, libtest.Evaluate(t, u, at)...)
+		for _, n := range ir.Behind(ir.Parameter, separated) {
+			if _, costly := n.Op.(ir.Costly); costly && n.DependsOn(ir.Random) {
+				t.Errorf("%s: a random %s depends on the parameters", call, n.Op.Name())
 			}
 		}
 	}

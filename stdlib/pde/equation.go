@@ -34,12 +34,12 @@ func (e *equation) equilibrium() *ir.Node {
 		matrix[0] = matrix[0].Require(anchors.Positive(),
 			"the solution is not unique: fix part of the boundary, or give a potential or a transfer")
 	}
-	load := given.Add(e.inflow(given))
+	load := e.inflow(system, given)
 	for _, source := range e.sources {
 		load = load.Add(free.Mul(e.volume).Scale(source))
 	}
 	factor := ir.Apply(factorise{system}, matrix...)
-	return ir.Apply(solve{system: system}, append(matrix, factor, load)...)
+	return given.Add(ir.Apply(solve{system: system}, append(matrix, factor, load)...))
 }
 
 // evolve adds ∂u/∂t to the equation and marches from the start of t, or adds −∂u/∂t and marches from its end.
@@ -56,7 +56,7 @@ func (e *equation) evolve(t *ir.Axis, initial *ir.Node, backward bool) *ir.Node 
 		"the solution grows too fast for the time step; give the axis "+t.Dim.Name+" more points")
 
 	data := marchData{initial: free.Scale(initial), steady: e.graph.Number(0), timed: e.graph.Number(0)}
-	data.addLoad(e.inflow(given), t.Dim)
+	data.addLoad(e.inflow(system, given), t.Dim)
 	for _, source := range e.sources {
 		data.addLoad(span.Scale(source), t.Dim)
 	}
@@ -67,32 +67,47 @@ func (e *equation) evolve(t *ir.Axis, initial *ir.Node, backward bool) *ir.Node 
 // identity for the fixed nodes. The sink counts with the given weight.
 func (e *equation) matrix(sinkWeight *ir.Node) (*system, []*ir.Node) {
 	p, free := e.pattern(e.fixed), e.fixed.Not()
-	p.Symmetric = !slices.ContainsFunc(e.links, func(l link) bool { return l.out != l.back })
-	weights := e.graph.Number(0)
-	var out, back []*ir.Node
+	p.Symmetric = e.symmetric()
+	total := e.graph.Number(0)
 	for _, l := range e.links {
 		p.Links = append(p.Links, l.step)
-		weights = weights.Add(l.out).Add(e.beyond(l.back, l.step.Neg()))
-		open := free.Mul(e.beyond(free, l.step)).Neg()
-		out, back = append(out, open.Scale(l.out)), append(back, open.Scale(l.back))
+		total = total.Add(l.out).Add(e.beyond(l.back, l.step.Neg()))
 	}
-	diagonal := free.Scale(weights).Add(e.fixed).Add(sinkWeight.Scale(e.sink))
-	return newSystem(e.domain, p), slices.Concat([]*ir.Node{diagonal}, out, back)[:p.Arrays()]
+	diagonal := free.Scale(total).Add(e.fixed).Add(sinkWeight.Scale(e.sink))
+	return newSystem(e.domain, p), e.arrays(diagonal, func(l link) (out, back *ir.Node) {
+		open := free.Mul(e.beyond(free, l.step)).Neg()
+		return open, open
+	})
+}
+
+func (e *equation) symmetric() bool {
+	return !slices.ContainsFunc(e.links, func(l link) bool { return l.out != l.back })
+}
+
+// arrays returns the matrix that has the diagonal, and the weights of the links times their masks.
+func (e *equation) arrays(diagonal *ir.Node, masks func(link) (out, back *ir.Node)) []*ir.Node {
+	arrays, returning := []*ir.Node{diagonal}, []*ir.Node{}
+	for _, l := range e.links {
+		out, back := masks(l)
+		arrays, returning = append(arrays, out.Scale(l.out)), append(returning, back.Scale(l.back))
+	}
+	if e.symmetric() {
+		return arrays
+	}
+	return append(arrays, returning...)
 }
 
 // inflow returns what the free nodes get from the values given at the fixed nodes.
-func (e *equation) inflow(given *ir.Node) *ir.Node {
+func (e *equation) inflow(s *system, given *ir.Node) *ir.Node {
 	if given.IsZero() {
 		return e.graph.Number(0)
 	}
-	sum := e.graph.Number(0)
-	for _, l := range e.links {
-		sum = sum.Add(e.exchange(l, given))
-	}
-	return e.fixed.Not().Scale(sum)
-}
-
-// exchange returns Σⱼ weightᵢⱼ·uⱼ over the two neighbours along a link.
-func (d *domain) exchange(l link, u *ir.Node) *ir.Node {
-	return l.out.Scale(d.beyond(u, l.step)).Add(d.beyond(l.back.Scale(u), l.step.Neg()))
+	free := e.fixed.Not()
+	weights := e.arrays(e.graph.Number(0), func(l link) (out, back *ir.Node) {
+		if e.symmetric() {
+			return e.graph.Number(1), e.graph.Number(1)
+		}
+		return free, e.beyond(free, l.step) // a fixed node's own weights may be infinite
+	})
+	return free.Scale(product{s}.of(weights, given))
 }

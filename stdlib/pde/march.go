@@ -137,7 +137,7 @@ func (op march) Transpose(n *ir.Node, arg int, cotangent *ir.Node) *ir.Node {
 func (op march) Tangent(n *ir.Node, d []*ir.Node) *ir.Node {
 	change := op.data(d)
 	change.timed = change.timed.Sub(op.times(d, n))
-	return op.clock.march(n.Args, change)
+	return op.march(n.Args, change)
 }
 
 // Absorb moves weights over space onto random data that do not change in time. If A is constant too,
@@ -154,13 +154,13 @@ func (op march) Absorb(n, weights *ir.Node, dims ir.Shape) *ir.Node {
 		if !random(datum) {
 			return datum
 		}
-		response := op.clock.march(op.transposed(n.Args), unit)
+		response := op.march(op.transposed(n.Args), unit)
 		sum = ir.Accumulate(sum, ir.Contract(response, datum, dims...))
 		return zero
 	}
 	data.initial = absorb(data.initial, marchData{weights, zero, zero})
 	data.steady = absorb(data.steady, marchData{zero, weights, zero})
-	rest := ir.Contract(weights, op.clock.march(n.Args, data), dims...)
+	rest := ir.Contract(weights, op.march(n.Args, data), dims...)
 	return sum.Add(rest).Expand(n.Shape.With(weights.Shape...).Without(dims...)...)
 }
 

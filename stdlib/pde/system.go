@@ -41,7 +41,9 @@ func (s *system) times(matrix []*ir.Node, u *ir.Node) *ir.Node {
 	}
 	sum := s.orZero(matrix[0]).Scale(u)
 	for i, step := range s.Links {
-		sum = sum.Add(s.exchange(link{step, s.orZero(matrix[1+i]), s.orZero(transposed[1+i])}, u))
+		ahead := s.orZero(matrix[1+i]).Scale(s.beyond(u, step))
+		behind := s.beyond(s.orZero(transposed[1+i]).Scale(u), step.Neg())
+		sum = sum.Add(ahead).Add(behind)
 	}
 	return sum
 }

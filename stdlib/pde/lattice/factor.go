@@ -19,6 +19,7 @@ type factorization struct {
 	// A solve numbers the unknowns by turn. By node, those on a cut lie a fixed stride apart, and for
 	// the usual grid sizes they would all fall in one set of the cache.
 	toTurns, toNodes vec.Transfer
+	nodes            []int32 // by turn
 }
 
 // half is one triangle of a factorisation.
@@ -38,7 +39,7 @@ func (f *fill) halves() []half {
 func (f *fill) factorSize() int { return len(f.halves())*f.entries() + spareEntries }
 
 func (f *fill) compile() *factorization {
-	c := compiler{fill: f, halves: f.halves(), factorization: &factorization{size: f.factorSize() - spareEntries}}
+	c := compiler{fill: f, halves: f.halves(), factorization: &factorization{nodes: f.order, size: f.factorSize() - spareEntries}}
 	c.upper = c.halves[0].other
 	for t := range spareEntries {
 		c.blank[t/vec.Tile][t%vec.Tile] = uint32(c.size + t)
@@ -146,17 +147,34 @@ func (f *factorization) factor(dst []float64, matrix []vec.Operand, lanes int) {
 	clear(dst[f.size*lanes:])
 }
 
+// fewLanes is the most lanes that are quicker one at a time than as part of a vector.
+const fewLanes = 5
+
 func (f *factorization) solve(x []float64, b vec.Operand, w *stage) {
-	lower, upper := w.entries, below(w.entries, f.upper)
-	if w.transposed {
+	if w.lanes > fewLanes {
+		f.substitute(w.whole, b, w.entries, w.lanes, w.transposed)
+		clear(x)
+		f.toNodes.Add(x, dense(w.whole, w.lanes), 1, w.lanes)
+		return
+	}
+	for lane := range w.lanes {
+		f.substitute(w.whole[:len(f.nodes)], oneLane(b, lane), oneLane(w.entries, lane), 1, w.transposed)
+		for turn, node := range f.nodes {
+			x[int(node)*w.lanes+lane] = w.whole[turn]
+		}
+	}
+}
+
+// substitute sets byTurn to (L·Uᵀ)⁻¹·b, or to (U·Lᵀ)⁻¹·b.
+func (f *factorization) substitute(byTurn []float64, b, entries vec.Operand, lanes int, transposed bool) {
+	lower, upper := entries, below(entries, f.upper)
+	if transposed {
 		lower, upper = upper, lower
 	}
-	clear(w.whole)
-	f.toTurns.Add(w.whole, b, 1, w.lanes)
-	f.triangle.Solve(w.whole, lower, w.lanes)
-	f.triangle.SolveTransposed(w.whole, upper, w.lanes)
-	clear(x)
-	f.toNodes.Add(x, dense(w.whole, w.lanes), 1, w.lanes)
+	clear(byTurn)
+	f.toTurns.Add(byTurn, b, 1, lanes)
+	f.triangle.Solve(byTurn, lower, lanes)
+	f.triangle.SolveTransposed(byTurn, upper, lanes)
 }
 
 // dense views an array that has all its lanes.

@@ -74,11 +74,8 @@ func (s *Solver) step(x []float64) {
 
 // precondition sets z to a cycle's solution for b, and image to A·z.
 func (s *Solver) precondition(image, b []float64) {
-	finest := &s.stages[0]
 	s.cycle(0, s.krylov.z, b)
-	for i := range finest.lines {
-		finest.lines[i].multiply(finest.lines[i].of(image, s.lanes), s.krylov.z, finest.matrix, s.lanes)
-	}
+	s.system.Multiply(image, s.krylov.z, s.stages[0].matrix, s.lanes)
 }
 
 // advance adds length·z to x, takes length·image from the residual, and measures all three.

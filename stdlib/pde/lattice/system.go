@@ -133,6 +133,14 @@ func (s *System) Factor(dst []float64, matrix []vec.Operand, lanes int) {
 	}
 }
 
+// Multiply sets dst to matrix·x. The matrix may have entries at isolated nodes.
+func (s *System) Multiply(dst, x []float64, matrix []vec.Operand, lanes int) {
+	lines := s.levels[0].plan().lines
+	for i := range lines {
+		lines[i].multiply(lines[i].of(dst, lanes), x, matrix, lanes)
+	}
+}
+
 // matrix appends the arrays of a coarse level's matrix to dst.
 func (l *level) matrix(dst []vec.Operand, factor vec.Operand) []vec.Operand {
 	for a := range l.Arrays() {
