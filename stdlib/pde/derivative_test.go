@@ -116,3 +116,15 @@ func TestParametersOfTheDataLeaveTheSolve(t *testing.T) {
 		}
 	}
 }
+
+func TestDerivativesThroughMultigrid(t *testing.T) {
+	for _, call := range []string{
+		"elliptic(x, y, z, diffusion = exp(p * x), drift = [9, 0, y], source = 10 * q)",
+		"parabolic(brief, x, y, z, initial = q * x, fixed = z == 0)",
+	} {
+		u := last(t, 22, unknowns+"axis brief = interval(0, 0.1, points = 3)\nlet u = "+call)
+		if err := irtest.Check(u, somewhere(u), 2e-5); err != nil {
+			t.Errorf("%s: %v", call, err)
+		}
+	}
+}

@@ -120,3 +120,24 @@ func TestAnIslandFindsItsLevel(t *testing.T) {
 	}
 	libtest.Near(t, "the level", []float64{level("1e8")}, 1e-4, level("1e5"))
 }
+
+func TestTheSmallestGrids(t *testing.T) {
+	const tiny = "axis v = interval(0, 1, points = 2)\naxis o = circle(1, points = 2)\naxis once = interval(0, 1, points = 2)\nlet miss = "
+	for _, difference := range []string{
+		"elliptic(v, boundary = v) - v",
+		"elliptic(v, o, fixed = v == 0, flux = 2) - 2 * v",
+		"elliptic(o, potential = 2, source = 4, drift = 1) - 2",
+		"parabolic(once, o, v, fixed = 0, source = 3) - 3 * once",
+		"feynman_kac(once, v, o, a = [[1, 0.5], [0.5, 1]], boundary = v) - v",
+	} {
+		libtest.Near(t, difference, []float64{largest(values(t, 4, tiny+difference))}, 1e-14, 0)
+	}
+}
+
+func TestTheFixedPartMayBeUnknown(t *testing.T) {
+	u := last(t, 8, "param p ~ normal(0, 1)\nlet miss = elliptic(x, y, fixed = x == p, source = 2, boundary = 1) - (2 - (1 - p - x)^2)")
+	for _, side := range []float64{0, 1} {
+		miss := libtest.Evaluate(t, u, ir.Values{ir.Leaves(ir.Parameter, u)[0]: {side}})
+		libtest.Near(t, "the error", []float64{largest(miss)}, 1e-12, 0)
+	}
+}
