@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -69,7 +70,12 @@ func (e *Elimination) Run(entries []float64, cols int) {
 	}
 	require(within(entries, cols, 1, e.entries, cols))
 	if active != portable {
-		eliminateSIMD(&entries[0], &e.code[0], e.steps, cols)
+		// Each step reads what others have just written, and masked stores would make it wait.
+		for done := 0; done < cols; {
+			group := cmp.Or((cols-done)&^7, (cols-done)&4, 1)
+			eliminateSIMD(&entries[done], &e.code[0], e.steps, cols, group)
+			done += group
+		}
 		return
 	}
 	for code := e.code; len(code) > 0; {

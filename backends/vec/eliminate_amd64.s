@@ -13,14 +13,16 @@ DATA constants<>+40(SB)/8, $0x0000000000000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 GLOBL constants<>(SB), RODATA|NOPTR, $56
 
-// func eliminateSIMD(entries *float64, code *uint32, steps int, cols int)
+// func eliminateSIMD(entries *float64, code *uint32, steps int, stride int, cols int)
 // Requires: AVX, AVX512DQ
-TEXT ·eliminateSIMD(SB), NOSPLIT, $0-32
+TEXT ·eliminateSIMD(SB), NOSPLIT, $0-40
 	CMPB ·active+0(SB), $0x02
 	JNE  avx2
-	MOVQ cols+24(FP), AX
+	CMPQ cols+32(FP), $0x00000004
+	JEQ  avx2
+	MOVQ stride+24(FP), AX
 	SHLQ $0x03, AX
-	MOVQ cols+24(FP), CX
+	MOVQ cols+32(FP), CX
 	MOVQ $0x00000000, DX
 	CMPQ CX, $0x00000008
 	JLT  l1
@@ -1343,9 +1345,9 @@ l3:
 	RET
 
 avx2:
-	MOVQ cols+24(FP), AX
+	MOVQ stride+24(FP), AX
 	SHLQ $0x03, AX
-	MOVQ cols+24(FP), CX
+	MOVQ cols+32(FP), CX
 	MOVQ $0x00000000, DX
 	CMPQ CX, $0x00000004
 	JLT  l96

@@ -10,7 +10,7 @@ import (
 func init() {
 	files["eliminate"] = func(f *simd.File) {
 		const solve = "(x, entries *float64, entriesRow, entriesCol int, below, rows *uint32, columns, cols int)"
-		f.Kernel("eliminateSIMD", "(entries *float64, code *uint32, steps, cols int)", eliminate)
+		f.Kernel("eliminateSIMD", "(entries *float64, code *uint32, steps, stride, cols int)", eliminate)
 		f.Kernel("forwardSIMD", solve, substitution(forwardColumn))
 		f.Kernel("backwardSIMD", solve, substitution(backwardColumn))
 		f.Kernel("transferSIMD", "(dst, src *float64, srcRow, srcCol int, weight float64, pairs *uint32, count, cols int)", transfer)
@@ -46,7 +46,11 @@ func (a indexed) row(p simd.Int, i int) operand.Mem {
 }
 
 func eliminate(u *simd.Unit) {
-	width := u.Stride("cols")
+	if u.Lanes > 4 { // four lanes fill a vector of the AVX2 version
+		u.CMPQ(u.ArgAt("cols"), operand.U32(4))
+		u.JEQ(operand.LabelRef("avx2"))
+	}
+	width := u.Stride("stride")
 	u.Sweep(u.ArgAt("cols"), []int{1}, func(s simd.Span) {
 		entries, code := indexed{u, s, u.Address(s.In(u.Arg("entries"))), width}, u.Arg("code")
 		u.Times(u.Arg("steps"), func() {
