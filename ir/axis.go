@@ -1,6 +1,9 @@
 package ir
 
-import "fmt"
+import (
+	"fmt"
+	"sync"
+)
 
 // edgeTolerance is how far, in cells, rounding may carry a coordinate past the end of its axis.
 const edgeTolerance = 1e-9
@@ -11,11 +14,16 @@ type Axis struct {
 	Dim        *Dim
 	Start, End *Node
 	Periodic   bool // End is the same place as Start, and is not a grid point
+
+	fractions func() *Node // of the length, at each grid point
 }
 
 // NewAxis returns an axis with a new dimension. The statement that names it sets Dim.Name.
 func (g *Graph) NewAxis(points int, start, end *Node, periodic bool) *Axis {
 	a := &Axis{Dim: NewDim("axis", points, Grid), Start: start, End: end, Periodic: periodic}
+	a.fractions = sync.OnceValue(func() *Node {
+		return g.Tabulate(a.Dim, func(i int) float64 { return float64(i) / float64(a.Cells()) })
+	})
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.axes[a.Dim] = a
@@ -54,7 +62,7 @@ func (a *Axis) Step() *Node { return a.Length().Times(1 / float64(a.Cells())) }
 
 // Node returns the coordinates of the grid points.
 func (a *Axis) Node() *Node {
-	fraction := a.Start.Graph.Tabulate(a.Dim, func(i int) float64 { return float64(i) / float64(a.Cells()) })
+	fraction := a.fractions()
 	if a.Start.IsZero() {
 		return fraction.Mul(a.End)
 	}

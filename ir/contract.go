@@ -85,7 +85,9 @@ func (contract) Name() string { return "contract" }
 
 func (op contract) along() Shape { return *op.dims }
 
-func (op contract) rebuild(_ *Node, args []*Node) *Node { return Contract(args[0], args[1], *op.dims...) }
+func (op contract) rebuild(_ *Node, args []*Node) *Node {
+	return Contract(args[0], args[1], *op.dims...)
+}
 
 func (op contract) Tangent(n *Node, d []*Node) *Node {
 	a, b := n.Args[0], n.Args[1]

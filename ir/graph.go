@@ -19,12 +19,17 @@ const (
 	Latent                     // a random value whose law has not been lowered yet
 	Noise                      // independent standard normals
 	Observed                   // data
+	Estimated                  // a statistic of simulated draws
 	Bound                      // an argument of a function body
 	tangent                    // the seed of a derivative that is about to be transposed
 	inBatch                    // the value, or one behind it, runs over the batch
 
+	// Supplied is the roles of all leaves.
+	Supplied = inBatch - 1
 	// Random is the roles that differ from draw to draw.
 	Random = Latent | Noise
+	// Moving is the roles that differ from one use of a set of draws to the next.
+	Moving = Parameter | Covariate
 )
 
 // maxEntries bounds one array, so that sizes cannot overflow.
@@ -62,9 +67,10 @@ type Node struct {
 	Shape Shape
 	Graph *Graph
 
-	id     int
-	roles  Role
-	folded atomic.Pointer[[]float64]
+	id      int
+	roles   Role
+	folded  atomic.Pointer[[]float64]
+	batched atomic.Pointer[Node]
 }
 
 // DependsOn reports whether a leaf with one of the roles is behind n.
@@ -147,6 +153,24 @@ func (g *Graph) RankedNoise(leading []int, dims ...*Dim) *Node {
 func (n *Node) Widen(dims ...*Dim) *Node {
 	leaf := *n.Op.(*Leaf)
 	return n.Graph.node(&leaf, n.Shape.With(dims...))
+}
+
+// Batched returns the leaf that is like the leaf n, over the batch. Each call gives the same one.
+func (n *Node) Batched() *Node {
+	if n.batched.Load() == nil {
+		n.batched.CompareAndSwap(nil, n.Widen(Batch))
+	}
+	return n.batched.Load()
+}
+
+// IsPointwise reports whether each entry of n comes from the same entry of its arguments, by a kernel
+// that may write over an argument of its own shape.
+func (n *Node) IsPointwise() bool {
+	switch n.Op.(type) {
+	case binaryOp, unaryOp, selectOp, hold:
+		return true
+	}
+	return false
 }
 
 // IsLeaf reports whether n is supplied when the graph is run.

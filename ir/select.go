@@ -68,6 +68,12 @@ func (n *Node) Require(ok *Node, message string) *Node {
 	return n.Mul(hold{message}.rebuild(nil, []*Node{Select(ok, g.Number(1), g.Number(math.NaN()))}))
 }
 
+// IsRequirement reports whether n is the test that Require adds.
+func (n *Node) IsRequirement() bool {
+	op, ok := n.Op.(hold)
+	return ok && op.message != ""
+}
+
 func (hold) Name() string { return "hold" }
 
 func (op hold) rebuild(_ *Node, args []*Node) *Node {

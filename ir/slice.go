@@ -70,6 +70,44 @@ func (op slice) Transpose(n *Node, _ int, cotangent *Node) *Node {
 		[]*Node{zero, cotangent, zero})
 }
 
+// Segment returns the entries of n along from that begin at start, as an array over shape.
+func (n *Node) Segment(from *Dim, start int, shape Shape) *Node {
+	if len(shape) == 0 {
+		return n.Pick(from, start)
+	}
+	if len(shape) == 1 {
+		return n.Slice(from, start, shape[0])
+	}
+	part := NewDim("part", shape.Size(), Inner)
+	return n.Slice(from, start, part).Split(part, shape)
+}
+
+// Flatten joins values[i], each flattened over shapes[i], into the dimension to. Segment undoes it.
+func Flatten(to *Dim, shapes []Shape, values []*Node) *Node {
+	parts, flat := make(Shape, len(values)), slices.Clone(values)
+	for i, shape := range shapes {
+		switch {
+		case len(values) == 1:
+			return values[0].Merge(shape, to)
+		case len(shape) == 1:
+			parts[i] = shape[0]
+		case len(shape) > 1:
+			parts[i] = NewDim("part", shape.Size(), Inner)
+			flat[i] = values[i].Merge(shape, parts[i])
+		}
+	}
+	return Concat(to, parts, flat)
+}
+
+// ShapesOf returns the shape of each node.
+func ShapesOf(nodes []*Node) []Shape {
+	shapes := make([]Shape, len(nodes))
+	for i, n := range nodes {
+		shapes[i] = n.Shape
+	}
+	return shapes
+}
+
 // concat joins its arguments end to end.
 type concat struct {
 	parts  Shape

@@ -86,7 +86,9 @@ func (put) Name() string { return "put" }
 
 func (op put) along() Shape { return op.summed.With(op.dim) }
 
-func (op put) rebuild(_ *Node, args []*Node) *Node { return args[0].Put(op.dim, args[1], *op.summed...) }
+func (op put) rebuild(_ *Node, args []*Node) *Node {
+	return args[0].Put(op.dim, args[1], *op.summed...)
+}
 
 func (op put) kernel(n *Node, width int) Kernel {
 	entries, index := n.Args[0].Shape, n.Args[1].Shape

@@ -9,9 +9,11 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits that docs/data.md states.
+// MaxFileBytes is the size of the largest file that is read.
+const MaxFileBytes = 512 << 20
+
+// The other limits that docs/data.md states.
 const (
-	maxFileBytes     = 512 << 20
 	maxWorkbookBytes = 256 << 20  // unpacked
 	maxValues        = 50_000_000 // rows times wanted columns
 	maxColumns       = 1 << 20
@@ -63,15 +65,15 @@ func slurp(r io.Reader) (string, error) {
 		}
 	}
 	var all strings.Builder
-	if size <= maxFileBytes {
+	if size <= MaxFileBytes {
 		all.Grow(int(size))
 		var err error
-		if size, err = io.Copy(&all, io.LimitReader(r, maxFileBytes+1)); err != nil {
+		if size, err = io.Copy(&all, io.LimitReader(r, MaxFileBytes+1)); err != nil {
 			return "", err
 		}
 	}
-	if size > maxFileBytes {
-		return "", fault(0, "", "the file is larger than the limit of %d MiB; remove the columns that the model does not use", maxFileBytes>>20)
+	if size > MaxFileBytes {
+		return "", fault(0, "", "the file is larger than the limit of %d MiB; remove the columns that the model does not use", MaxFileBytes>>20)
 	}
 	return all.String(), nil
 }

@@ -187,7 +187,7 @@ func TestLimits(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer huge.Close()
-	if err := huge.Truncate(maxFileBytes + 1); err != nil {
+	if err := huge.Truncate(MaxFileBytes + 1); err != nil {
 		t.Fatal(err)
 	}
 	_, tooLarge := Read("f.csv", huge, single)

@@ -49,6 +49,8 @@ type Set struct {
 	Lines    []int32       // the file's line of each row; nil for simulated data
 	Inputs   [][][]float64 // [variable][column][row]
 	Observed [][][]float64 // [variable][column][row]; NaN is missing
+	// Count is the number of rows of a set that may lack columns; otherwise it may be 0.
+	Count int
 
 	file string // the bytes that were read
 }
@@ -58,6 +60,8 @@ func (s *Set) Units() int {
 	switch {
 	case s.Start != nil:
 		return len(s.Start) - 1
+	case s.Count > 0:
+		return s.Count
 	case len(s.Observed) > 0:
 		return len(s.Observed[0][0])
 	case len(s.Inputs) > 0:

@@ -1,0 +1,148 @@
+// Package lanes runs a graph on the CPU, with the members of the batch as vector lanes.
+//
+// Each node is computed as rarely as its dependencies allow: constants when the program is compiled,
+// and the rest when its inputs, its parameters or both have changed. What runs over the batch is computed in
+// blocks that fit the cache, and sums over the batch are gathered block by block, in order.
+package lanes
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hbm-lang/hbm/ir"
+)
+
+// MaxBytes bounds the arrays that one thread needs for a program.
+const MaxBytes = 512 << 20
+
+// The stages of a program, in the order that they run. The first three form a bit set.
+const (
+	perInput = 1 + iota
+	perParameter
+	perBoth
+	perBlock
+	afterBatch
+	stages
+)
+
+// Program is a schedule for some outputs. It is safe for concurrent use.
+type Program struct {
+	outputs   []*ir.Node
+	leaves    []*ir.Node
+	constants ir.Values
+	schedule  [stages][]*ir.Node
+	stage     map[*ir.Node]int
+	memory    *memory
+	width     int
+	idle      sync.Pool
+}
+
+// Compile folds the constants behind the outputs and schedules the rest.
+func Compile(outputs ...*ir.Node) (*Program, error) {
+	p := &Program{outputs: outputs, constants: ir.Values{}, stage: map[*ir.Node]int{}}
+	nodes := ir.Behind(^ir.Role(0), outputs...)
+	for _, n := range nodes {
+		stage, err := p.stageOf(n)
+		if err != nil {
+			return nil, err
+		}
+		p.stage[n] = stage
+		if n.IsLeaf() {
+			p.leaves = append(p.leaves, n)
+		}
+		p.schedule[stage] = append(p.schedule[stage], n)
+	}
+	p.memory = planMemory(p)
+	p.width = blockWidth(p.memory.perLane)
+	if bytes := p.Bytes(); bytes > MaxBytes {
+		return nil, fmt.Errorf("the plan needs %d MB for each thread, and the limit is %d MB; use coarser grids or fewer observed values", bytes>>20, MaxBytes>>20)
+	}
+	return p, ir.Try(func() {
+		behind := ir.Values{}
+		used := slices.Clone(outputs)
+		for _, n := range nodes {
+			used = append(used, n.Args...)
+		}
+		for _, n := range used {
+			if n.IsConstant() {
+				p.constants[n] = behind.Fold(n)
+			}
+		}
+	})
+}
+
+func inBatch(n *ir.Node) bool { return n.Shape.Has(ir.Batch) }
+
+// reduces reports whether n is a sum over the batch.
+func reduces(n *ir.Node) bool { return !inBatch(n) && slices.ContainsFunc(n.Args, inBatch) }
+
+func (p *Program) stageOf(n *ir.Node) (int, error) {
+	stage := 0
+	if n.DependsOn(ir.Parameter) {
+		stage |= perParameter
+	}
+	if n.DependsOn(ir.Supplied &^ ir.Parameter) {
+		stage |= perInput
+	}
+	if slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return reduces(arg) || p.stage[arg] == afterBatch }) {
+		stage = afterBatch
+	}
+	if !inBatch(n) && !reduces(n) {
+		return stage, nil
+	}
+	if stage == afterBatch {
+		return 0, errors.New("lanes: a value over the batch depends on a sum over the batch")
+	}
+	return perBlock, nil
+}
+
+// blockWidth picks the number of lanes from the floats that each one needs. Wide blocks spread the
+// cost of calling kernels; narrow ones stay in the cache.
+func blockWidth(perLane int) int {
+	const level1, level2 = 48 << 10, 384 << 10
+	fits := func(width, bytes int) bool { return 8*width*perLane <= bytes }
+	width := 512
+	for width > 32 && !fits(width, level1) || width > 8 && !fits(width, level2) {
+		width /= 2
+	}
+	if !fits(width, MaxBytes/4) {
+		return 1
+	}
+	return width
+}
+
+// Width returns the number of lanes in a full block.
+func (p *Program) Width() int { return p.width }
+
+// Bytes returns the memory that one machine's arrays take, apart from the kernels' own workspaces.
+func (p *Program) Bytes() int { return 8 * (p.memory.fixed + p.width*p.memory.perLane) }
+
+// Leaves returns the leaves that the outputs depend on.
+func (p *Program) Leaves() []*ir.Node { return p.leaves }
+
+// Borrow returns a machine that no one else is using. Its leaves hold whatever they were last given.
+func (p *Program) Borrow() *Machine {
+	if m, ok := p.idle.Get().(*Machine); ok {
+		return m
+	}
+	return newMachine(p)
+}
+
+// Release lets the machine be borrowed again.
+func (m *Machine) Release() { m.program.idle.Put(m) }
+
+// Evaluate runs outputs that do not involve the batch, once.
+func Evaluate(leaves ir.Values, outputs ...*ir.Node) ([][]float64, error) {
+	p, err := Compile(outputs...)
+	if err != nil {
+		return nil, err
+	}
+	m := p.Borrow()
+	m.BindAll(leaves)
+	if err := m.Run(0, nil); err != nil {
+		return nil, err
+	}
+	return m.Outputs(), nil
+}

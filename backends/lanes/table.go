@@ -1,0 +1,76 @@
+package lanes
+
+import (
+	"maps"
+
+	"github.com/hbm-lang/hbm/ir"
+)
+
+// Table is a batch of known members. A leaf over the batch is laid out as [entry][member].
+// A table must not change once it has been loaded.
+type Table struct {
+	Count  int
+	Values ir.Values
+}
+
+// Load binds or feeds every leaf of the table.
+func (m *Machine) Load(t *Table) {
+	if m.table == t {
+		return
+	}
+	m.table = t
+	for leaf, values := range t.Values {
+		if inBatch(leaf) {
+			m.Feed(leaf, Columns(values, t.Count))
+		} else {
+			m.Bind(leaf, values)
+		}
+	}
+}
+
+// maxStored bounds the entries, for each member, of a value that is stored in place of being recomputed.
+const maxStored = 256
+
+// Repeated is a program that runs over the same table for many parameter values. What runs over the
+// batch and does not depend on parameters is computed once, and stored in the table.
+type Repeated struct {
+	*Program
+	once   *Program
+	stored []*ir.Node
+}
+
+// CompileRepeated is Compile for outputs that are to be run many times on one table.
+func CompileRepeated(outputs ...*ir.Node) (*Repeated, error) {
+	fixed := ir.Frontier(ir.Supplied, func(n *ir.Node) bool {
+		size := n.Shape.Size()
+		return !n.DependsOn(ir.Parameter) && (inBatch(n) || reduces(n)) &&
+			size <= maxStored && ir.Work(ir.Supplied, n) > 2*float64(size)
+	}, outputs...)
+	r, with := &Repeated{}, ir.Substitution{}
+	for _, n := range fixed {
+		with[n] = n.Graph.Leaf(ir.Observed, "stored", n.Shape...)
+		r.stored = append(r.stored, with[n])
+	}
+	var err error
+	if r.once, err = Compile(fixed...); err != nil {
+		return nil, err
+	}
+	r.Program, err = Compile(ir.Substitute(with, outputs...)...)
+	return r, err
+}
+
+// Prepare returns the table with the stored values added, ready to be loaded.
+func (r *Repeated) Prepare(t *Table) (*Table, error) {
+	if len(r.stored) == 0 {
+		return t, nil
+	}
+	m := r.once.Borrow()
+	defer m.Release()
+	m.Load(t)
+	columns, err := m.Collect(0, t.Count)
+	prepared := &Table{t.Count, maps.Clone(t.Values)}
+	for i, leaf := range r.stored {
+		prepared.Values[leaf] = columns[i]
+	}
+	return prepared, err
+}

@@ -1,0 +1,101 @@
+// Package likelihood turns graphs that sum over units into functions of θ, with their gradients.
+package likelihood
+
+import (
+	"sync"
+
+	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/plan"
+)
+
+// Func is a log-likelihood. It is safe for concurrent use.
+type Func interface {
+	// LogDensity returns the value at θ, and fills grad unless it is nil. Where the model fails, the
+	// value is NaN or −∞.
+	LogDensity(theta, grad []float64) (float64, error)
+}
+
+// Sum is a log-likelihood made of terms.
+type Sum struct {
+	model *plan.Model
+	terms []term
+}
+
+// term has a program for the value, and one for the value and the gradient. Each is compiled when it
+// is first needed.
+type term struct {
+	value, gradient func() (loaded, error)
+}
+
+type loaded struct {
+	program *lanes.Repeated
+	table   *lanes.Table
+}
+
+type programKey struct {
+	total    *ir.Node
+	gradient bool
+}
+
+// Add adds the scalar total, which is a sum over the batch in the table.
+func (s *Sum) Add(unit *plan.Unit, total *ir.Node, table *lanes.Table) {
+	load := func(gradient bool) func() (loaded, error) {
+		return sync.OnceValues(func() (loaded, error) {
+			program, err := plan.Keep(unit, programKey{total, gradient}, func() (*lanes.Repeated, error) {
+				if gradient {
+					return lanes.CompileRepeated(differentiate(unit.Model, total))
+				}
+				return lanes.CompileRepeated(total)
+			})
+			if err != nil {
+				return loaded{}, err
+			}
+			prepared, err := program.Prepare(table)
+			return loaded{program, prepared}, err
+		})
+	}
+	s.model, s.terms = unit.Model, append(s.terms, term{load(false), load(true)})
+}
+
+// maxForward is the most parameters for which forward mode might beat reverse mode.
+const maxForward = 3
+
+func differentiate(model *plan.Model, total *ir.Node) (value, gradient *ir.Node) {
+	value, parts := ir.Gradient(total, model.Leaves()...)
+	gradient = ir.Flatten(ir.NewDim("parameter", len(model.Names), ir.Inner), ir.ShapesOf(model.Leaves()), parts)
+	if len(model.Names) <= maxForward {
+		if values, slopes, _ := model.Differentiate(total); ir.StagedCost(slopes...) < ir.StagedCost(gradient) {
+			return values[0], slopes[0]
+		}
+	}
+	return value, gradient
+}
+
+// LogDensity adds up the terms.
+func (s *Sum) LogDensity(theta, grad []float64) (float64, error) {
+	total := 0.0
+	clear(grad)
+	for _, t := range s.terms {
+		load := t.value
+		if grad != nil {
+			load = t.gradient
+		}
+		l, err := load()
+		if err != nil {
+			return 0, err
+		}
+		m := l.program.Borrow()
+		m.Load(l.table)
+		s.model.Bind(m, theta)
+		if err := m.Run(l.table.Count, nil); err != nil {
+			return 0, err
+		}
+		total += m.Output(0)[0]
+		for i := range grad {
+			grad[i] += m.Output(1)[i]
+		}
+		m.Release()
+	}
+	return total, nil
+}

@@ -1,0 +1,77 @@
+package moments
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/backends/closedform"
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/simulate"
+)
+
+// separated serves a signal that is linear in a bank's features: their mean and covariance, estimated
+// once, give the moments at every θ and for every input.
+type separated struct {
+	engine     *Engine
+	tally      *tally
+	graph      *Graph
+	mean, root *ir.Node
+	tables     map[int]ir.Values
+}
+
+func separates(bank *simulate.Bank) bool {
+	f := bank.Features
+	return f != nil && f.Entry.Len <= maxFeatures &&
+		ir.Degree(ir.Random, f.Of(bank.Forward.Signal), f.Of(bank.Forward.NoiseVariance)) <= 1
+}
+
+func newSeparated(e *Engine, bank *simulate.Bank) (Source, error) {
+	f, g := bank.Features, bank.Unit.Model.Graph
+	s := &separated{engine: e, mean: g.Leaf(ir.Estimated, "mean", f.Entry), root: g.Leaf(ir.Estimated, "root", f.Pair, f.Entry)}
+	s.graph = &Graph{
+		Moments: f.Through(f.Of(bank.Forward.Signal), bank.Unit.Index, closedform.Spread{Mean: s.mean, Root: s.root}),
+		Noise:   f.Unstack(s.mean).Of(bank.Forward.NoiseVariance),
+	}
+	centre := g.Leaf(ir.Estimated, "centre", f.Entry)
+	d := bank.Wide(f.Join(f.Nodes))[0].Sub(centre)
+	cost := simulate.Cost(f.Nodes...) + float64(f.Entry.Len*f.Entry.Len)
+	var err error
+	s.tally, err = newTally(bank, centre, cost, d.Sum(ir.Batch), products(f.Index, d, d))
+	return s, err
+}
+
+func (s *separated) Method() (string, string) {
+	method, description := s.engine.sampling()
+	return method, description + ", one pass for all parameter values"
+}
+
+func (s *separated) Graph() *Graph { return s.graph }
+func (s *separated) Draws() int    { return s.tally.draws }
+func (*separated) Global() bool    { return true }
+
+func (s *separated) Focus(ctx context.Context, theta []float64) error {
+	if s.tally.draws > 0 {
+		return nil
+	}
+	if err := s.tally.start(ctx, nil, theta, nil); err != nil {
+		return err
+	}
+	return s.Extend(ctx, s.engine.firstDraws(s.tally.bank.Unit.Entry.Len, 1, s.tally.cost))
+}
+
+func (s *separated) Extend(ctx context.Context, draws int) error {
+	if err := s.tally.extend(ctx, s.engine.Pool, draws); err != nil {
+		return err
+	}
+	s.tables = map[int]ir.Values{}
+	for without := simulate.All; without < simulate.Replicates; without++ {
+		averages := s.tally.averages(s.tally.sums.Without(without))[0]
+		root := closedform.Root(centred(averages[1], averages[0]), len(averages[0]))
+		floats.Add(averages[0], s.tally.centres[0])
+		s.tables[without] = ir.Values{s.mean: averages[0], s.root: root}
+	}
+	return nil
+}
+
+func (s *separated) Tables(without int) ir.Values { return s.tables[without] }

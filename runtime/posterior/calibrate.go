@@ -1,0 +1,186 @@
+package posterior
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/hbm-lang/hbm/runtime/likelihood"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
+)
+
+// calibrated is ℓ̂ + (ℓ(θ) − ℓ̂)·δᵀGδ/δᵀVδ, with δ = θ − θ̂ from the nearest maximum (Chandler and Bate,
+// "Inference for clustered data using the independence loglikelihood").
+type calibrated struct {
+	likelihood.Func
+	anchors []anchor
+}
+
+// anchor is one maximum. Its matrices are V and G for all the units, each with a trace of the posterior's
+// precision added, so that their ratio tends to 1 in a direction that the data do not inform.
+type anchor struct {
+	*peak
+	info *surrogate.Information
+	v, g []float64
+}
+
+// form returns δᵀAδ for δ = θ − θ̂.
+func (a *anchor) form(matrix, theta []float64) float64 {
+	total := 0.0
+	for i, x := range theta {
+		total += (x - a.theta[i]) * a.row(matrix, theta, i)
+	}
+	return total
+}
+
+// row returns entry i of Aδ.
+func (a *anchor) row(matrix, theta []float64, i int) float64 {
+	total := 0.0
+	for k, entry := range matrix[i*len(theta):][:len(theta)] {
+		total += entry * (theta[k] - a.theta[k])
+	}
+	return total
+}
+
+func (c calibrated) LogDensity(theta, grad []float64) (float64, error) {
+	value, err := c.Func.LogDensity(theta, grad)
+	a := &c.anchors[0]
+	claimed := a.form(a.v, theta)
+	for i := 1; i < len(c.anchors); i++ {
+		if other := c.anchors[i].form(c.anchors[i].v, theta); other < claimed {
+			a, claimed = &c.anchors[i], other
+		}
+	}
+	if claimed == 0 || err != nil {
+		return value, err
+	}
+	ratio, drop := a.form(a.g, theta)/claimed, value-a.logLik
+	for i := range grad {
+		grad[i] = ratio*grad[i] + 2*drop*(a.row(a.g, theta, i)-ratio*a.row(a.v, theta, i))/claimed
+	}
+	return a.logLik + ratio*drop, nil
+}
+
+const (
+	// uninformed is the share of the posterior's precision below which the data say nothing in a direction.
+	uninformed = 1e-4
+	// towardsMode is how far from the maximum to the mode V and J are taken, where they vanish at the maximum.
+	towardsMode = 0.05
+)
+
+// anchorAt finds V and G at a peak. Where they vanish, as at a spread of 0, it takes the limit of their
+// ratio on the way to the posterior's mode.
+func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *peak) (anchor, error) {
+	units, at := float64(s.Units()), p.theta
+	v, err := s.Curvature(at)
+	if err != nil {
+		return anchor{}, err
+	}
+	if p.flatDirection(scaled(v.Value, units)) != nil {
+		at = floats.AddScaledTo(make([]float64, len(at)), scaled(at, 1-towardsMode), towardsMode, p.centre)
+	}
+	a := anchor{peak: p}
+	if a.info, err = s.Information(ctx, at); err != nil {
+		return a, err
+	}
+	a.v, a.g = scaled(a.info.V.Value, units), scaled(a.info.G.Value, units)
+	for i := range at {
+		trace := uninformed * uninformed / p.spread.At(i, i)
+		a.v[i*len(at)+i] += trace
+		a.g[i*len(at)+i] += trace
+	}
+	return a, nil
+}
+
+func scaled(values []float64, factor float64) []float64 {
+	return floats.ScaleTo(make([]float64, len(values)), factor, values)
+}
+
+// flatDirection returns a direction in θ along which an information adds next to nothing to the
+// posterior's precision, in units of the posterior's standard deviations; or nil if there is none.
+func (p *peak) flatDirection(information []float64) []float64 {
+	n := len(p.theta)
+	var factor mat.Cholesky
+	var root mat.TriDense
+	var whitened mat.Dense
+	var eigen mat.EigenSym
+	if !factor.Factorize(p.spread) {
+		return nil
+	}
+	factor.LTo(&root)
+	whitened.Product(root.T(), mat.NewDense(n, n, information), &root)
+	if !eigen.Factorize(mat.NewSymDense(n, whitened.RawMatrix().Data), true) || eigen.Values(nil)[0] > uninformed {
+		return nil
+	}
+	eigen.VectorsTo(&whitened)
+	var direction mat.VecDense
+	direction.MulVec(&root, whitened.ColView(0))
+	return direction.RawVector().Data
+}
+
+// calibrate returns the calibrated likelihood, and the anchor of the best peak.
+func (l *landscape) calibrate(ctx context.Context, s *surrogate.Surrogate) (c calibrated, best *anchor, err error) {
+	draws, narrowest := s.Draws(), 1.0
+	for _, p := range l.peaks {
+		a, err := l.anchorAt(ctx, s, p)
+		if err != nil {
+			return c, nil, err
+		}
+		c.anchors = append(c.anchors, a)
+	}
+	for _, ratio := range spreadRatios(c.anchors[0].v, c.anchors[0].g) {
+		narrowest = math.Min(narrowest, max(ratio, 0.1))
+	}
+	// More draws have moved the maxima, or a narrower posterior needs more.
+	if draws > 0 && (draws != s.Draws() || narrowest < 0.9) {
+		before := c.anchors
+		if err := l.climb(ctx, l.modePoints()); err != nil {
+			return c, nil, err
+		}
+		if err := l.settle(ctx, narrowest*shiftTarget); err != nil {
+			return c, nil, err
+		}
+		c.anchors = nil
+		for _, p := range l.peaks {
+			nearest := before[0]
+			for _, a := range before {
+				if a.form(a.v, p.theta) < nearest.form(nearest.v, p.theta) {
+					nearest = a
+				}
+			}
+			c.anchors = append(c.anchors, anchor{p, nearest.info, nearest.v, nearest.g})
+		}
+	}
+	c.Func = l.likelihood
+	for i, a := range c.anchors {
+		if a.peak == l.best() {
+			best = &c.anchors[i]
+		}
+	}
+	return c, best, nil
+}
+
+// spreadRatios returns each parameter's standard deviation under G over that under V, or 1 if there is none.
+func spreadRatios(v, g []float64) []float64 {
+	claimed, real := inverse(v), inverse(g)
+	ratios := make([]float64, int(math.Sqrt(float64(len(v)))))
+	for i := range ratios {
+		if ratios[i] = 1; claimed != nil && real != nil {
+			ratios[i] = math.Sqrt(real.At(i, i) / claimed.At(i, i))
+		}
+	}
+	return ratios
+}
+
+// inverse returns nil for a matrix that is not positive definite.
+func inverse(square []float64) *mat.SymDense {
+	var factor mat.Cholesky
+	var result mat.SymDense
+	if !factor.Factorize(mat.NewSymDense(int(math.Sqrt(float64(len(square)))), square)) {
+		return nil
+	}
+	_ = factor.InverseTo(&result) // it objects to unequal scales, which do no harm
+	return &result
+}

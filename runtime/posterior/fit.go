@@ -1,0 +1,163 @@
+package posterior
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/hbm-lang/hbm/runtime/likelihood"
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/sampler"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
+)
+
+// minESS keeps the sampler's error in a mean under 0.03 standard deviations.
+const minESS = 1250
+
+// Fit is a posterior.
+type Fit struct {
+	Likelihood string
+	// Estimate maximises the likelihood, and LogLik is the maximum.
+	Estimate []float64
+	LogLik   float64
+	// Draws are in free coordinates, except that those of BvM are in θ.
+	Draws *sampler.Draws
+	// Limit is the covariance of the normal limit around the estimate, or nil if there is none.
+	Limit *mat.SymDense
+	// Information and SpreadRatios are set by calibration. A ratio is a parameter's real standard deviation
+	// over the one that the surrogate claims.
+	Information  *surrogate.Information
+	SpreadRatios []float64
+	Warnings     []string
+
+	landscape *landscape
+	shifts    [][]float64
+}
+
+// Fit draws from the posterior for a likelihood, which may be Auto.
+func (f *Fitter) Fit(ctx context.Context, name string, draws int) (*Fit, error) {
+	name = f.Resolve(name)
+	if name != Exact && name != Surrogate && f.Design.Model.HasFunction() {
+		return nil, errors.New(`a parameter that is a function has no estimate to calibrate around; use likelihood = "exact" or "surrogate"`)
+	}
+	l, err := f.explore(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	fit, like := &Fit{Likelihood: name, landscape: l}, l.likelihood
+	var information []float64
+	switch {
+	case name == Calibrated:
+		like, information, err = fit.calibrate(ctx)
+	case f.Design.Model.HasFunction():
+	case name == Exact:
+		information, err = observedInformation(like, l.best())
+	default:
+		v, failure := f.surrogate.Curvature(l.best().theta)
+		information, err = scaled(v.Corrected(), float64(f.Design.Units())), failure
+	}
+	if err != nil {
+		return nil, err
+	}
+	fit.Estimate, fit.LogLik, fit.shifts = l.best().theta, l.best().logLik, l.shifts
+	fit.findLimit(information)
+	if name == BvM {
+		return fit, fit.drawLimit(draws)
+	}
+	if err := fit.draw(ctx, like, draws); err != nil {
+		return nil, err
+	}
+	if !l.settled {
+		fit.widen()
+	}
+	return fit, nil
+}
+
+// Method says in a few words how the likelihood was computed.
+func (fit *Fit) Method() string { return fit.landscape.source.Method() }
+
+func (fit *Fit) warnf(format string, args ...any) {
+	fit.Warnings = append(fit.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, information []float64, err error) {
+	l := fit.landscape
+	like, best, err := l.calibrate(ctx, l.surrogate)
+	if err != nil {
+		return nil, nil, err
+	}
+	fit.Information, fit.SpreadRatios = best.info, spreadRatios(best.v, best.g)
+	if !best.info.Settled {
+		fit.warnf("the informations behind the calibration did not reach their accuracy of 1%% within the budget")
+	}
+	if l.Design.Units() == 1 {
+		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")
+	}
+	v, err := l.surrogate.Curvature(best.theta)
+	if information = scaled(v.Value, float64(l.Design.Units())); best.flatDirection(information) == nil {
+		information = scaled(best.info.G.Value, float64(l.Design.Units()))
+	}
+	return like, information, err
+}
+
+func (fit *Fit) draw(ctx context.Context, like likelihood.Func, draws int) (err error) {
+	l := fit.landscape
+	target, modes := l.target(like, fit.Likelihood), make([]sampler.Mode, len(l.peaks))
+	for i, p := range l.peaks {
+		modes[i] = p.Mode
+	}
+	if fit.Likelihood == Calibrated {
+		if modes, err = sampler.FindModes(ctx, target, l.modePoints()); err != nil {
+			return err
+		}
+	}
+	fit.Draws, err = sampler.Sample(ctx, target, modes, sampler.Options{Draws: draws, Key: l.key(fit.Likelihood), MinESS: minESS})
+	if errors.Is(err, sampler.ErrStuck) {
+		return plan.Unreliablef("%v", err)
+	}
+	return err
+}
+
+// widen moves each draw by a sample of the simulation's error, so that the intervals include it.
+func (fit *Fit) widen() {
+	random, dim := rand.New(rand.NewPCG(fit.landscape.key("widen"), 0)), fit.landscape.Space.Dim
+	for _, chain := range fit.Draws.Chains {
+		for x := range slices.Chunk(chain.X, dim) {
+			for _, shift := range fit.shifts {
+				floats.AddScaled(x, random.NormFloat64(), shift[:dim])
+			}
+		}
+	}
+	fit.Draws.Grid = nil
+	fit.warnf("the budget ran out before the simulated likelihood was accurate; the error that is left has widened the intervals")
+}
+
+// observedInformation returns minus the Hessian at the maximum, from differences of the gradient. It is
+// zero if the maximum is too near the edge of the likelihood's domain.
+func observedInformation(like likelihood.Func, p *peak) ([]float64, error) {
+	n := len(p.theta)
+	information, grad := make([]float64, n*n), make([]float64, n)
+	precision := inverse(p.spread.RawSymmetric().Data)
+	for i := 0; i < n && precision != nil; i++ {
+		step := 0.01 / math.Sqrt(precision.At(i, i))
+		for _, h := range []float64{step, -step} {
+			at := slices.Clone(p.theta)
+			at[i] += h
+			value, err := like.LogDensity(at, grad)
+			if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+				return make([]float64, n*n), err
+			}
+			for k, g := range grad {
+				information[i*n+k] -= g / (4 * h)
+				information[k*n+i] -= g / (4 * h)
+			}
+		}
+	}
+	return information, nil
+}

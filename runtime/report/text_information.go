@@ -1,0 +1,82 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/hbm-lang/hbm/runtime/result"
+)
+
+// maxColumns is the widest covariance that is printed.
+const maxColumns = 6
+
+func (p *page) moments(model string, r *result.Moments) {
+	for i, point := range r.Points {
+		if i > 0 {
+			p.line("")
+		}
+		p.line("%s: moments at %s", model, point.At)
+		p.line("%s\n", point.Method)
+		params := r.Params[:min(len(r.Params), maxColumns/2)]
+		rows := [][]string{{"", "mean"}}
+		for _, name := range params {
+			rows[0] = append(rows[0], "d/d "+name)
+		}
+		columns := len(point.Mean)
+		if rows[0] = append(rows[0], "covariance"); columns > maxColumns {
+			rows[0][len(rows[0])-1] = "variance"
+		}
+		for k, mean := range point.Mean[:min(columns, maxRows)] {
+			row := []string{r.Names[min(k, len(r.Names)-1)], figure(mean)}
+			for _, name := range params {
+				if slopes := point.DMean[name]; slopes != nil {
+					row = append(row, figure(slopes[k]))
+				}
+			}
+			for j, c := range point.Cov[k] {
+				if columns <= maxColumns || j == k {
+					row = append(row, figure(c))
+				}
+			}
+			rows = append(rows, row)
+		}
+		p.table("lr", rows)
+		if columns > maxRows {
+			p.line("… and %d more; see --json", columns-maxRows)
+		}
+	}
+}
+
+func (p *page) fisher(model string, r *result.Fisher) {
+	first := r.Points[0]
+	fixed := slices.DeleteFunc(slices.Clone(first.At), func(s result.Setting) bool { return s.Swept })
+	if len(fixed) > 0 {
+		p.line("%s: information for each unit, at %s", model, fixed)
+	} else {
+		p.line("%s: information for each unit", model)
+	}
+	p.line("moments: %s\n", first.Method)
+	rows := [][]string{{"", "", "V (claimed)", "J (score variance)", "G (real)", "I (exact)"}}
+	for _, point := range r.Points {
+		label := slices.DeleteFunc(slices.Clone(point.At), func(s result.Setting) bool { return !s.Swept }).String()
+		for k, name := range r.Params[:min(len(r.Params), len(point.Surrogate), maxRows)] {
+			exact := "–"
+			if point.Exact != nil {
+				exact = figure(point.Exact[k][k])
+			} else if point.ExactLower != nil {
+				exact = "≥ " + figure(point.ExactLower[k][k])
+			}
+			rows = append(rows, []string{label, name, figure(point.Surrogate[k][k]), figure(point.ScoreVariance[k][k]), figure(point.Godambe[k][k]), exact})
+			label = ""
+		}
+	}
+	if len(r.Points) == 1 {
+		for i := range rows {
+			rows[i][0], rows[i] = rows[i][1], slices.Delete(rows[i], 1, 2)
+		}
+	}
+	p.table("llr"[max(2-len(r.Points), 0):], rows)
+	p.line("")
+	for _, sentence := range FisherVerdict(r) {
+		p.line("%s", sentence)
+	}
+}

@@ -1,0 +1,272 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/backends/random"
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/data"
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/work"
+)
+
+// maxValues bounds the numbers in a simulated data set.
+const maxValues = 1 << 26
+
+// Layout says which units a simulated data set has.
+type Layout struct {
+	// Base gives the rows, inputs and missing entries, and is cycled through if Units differs. It may be nil.
+	Base  *data.Set
+	Units int
+	Rows  int // of each unit, if there is no Base and no input gives them
+	// Inputs holds settings with one value or a law, by name. They take the place of Base's inputs.
+	Inputs map[string]*ir.Setting
+}
+
+// IsRandom reports whether some input follows a law.
+func (l Layout) IsRandom() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.Inputs)), func(s *ir.Setting) bool { return s.Law != nil })
+}
+
+// Design returns the units with their inputs. If quasi is set, random inputs are spread evenly over
+// their laws, for integrating.
+func (l Layout) Design(model *plan.Model, key uint64, quasi bool) (*design.Design, error) {
+	schema, err := model.Schema()
+	if err != nil {
+		return nil, err
+	}
+	unit, _ := model.Unit(0)
+	for i, in := range unit.Inputs {
+		if s := l.Inputs[in.Name]; s != nil && s.Law == nil && in.PerRow && s.Values[0].Shape.Size() > schema.Inputs[i].Width {
+			l.Rows = s.Values[0].Shape.Size() / schema.Inputs[i].Width
+		}
+	}
+	set, origins, err := l.rows(model, schema)
+	if err != nil {
+		return nil, err
+	}
+	laws := map[int]*ir.Node{}
+	for i, in := range unit.Inputs {
+		var columns [][]float64
+		switch s, width := l.Inputs[in.Name], schema.Inputs[i].Width; {
+		case s != nil && s.Law != nil:
+			laws[i] = s.Law.Draw(s.Law.Shape.With(in.Value.Shape.Without(unit.Rows)...))
+		case s != nil:
+			if columns, err = repeated(set, s, width); err != nil {
+				return nil, err
+			}
+		case l.Base != nil && l.Base.Inputs[i] != nil:
+			columns = picked(l.Base.Inputs[i], origins)
+		case in.Default != nil:
+			columns, _ = repeated(set, &ir.Setting{Values: []*ir.Node{model.Graph.Number(*in.Default)}}, width)
+		default:
+			return nil, fmt.Errorf("%s: the input %s has no value; give it one with \"at %[2]s = …\" or \"at %[2]s ~ law\"", in.Place, in.Name)
+		}
+		set.Inputs = append(set.Inputs, columns)
+	}
+	if err := drawInputs(set, schema, laws, key, quasi); err != nil {
+		return nil, err
+	}
+	if l.Base != nil {
+		for _, columns := range l.Base.Observed {
+			set.Observed = append(set.Observed, picked(columns, origins))
+		}
+	}
+	return design.New(model, set)
+}
+
+// rows returns an empty set of the right shape, and the row of Base that each of its rows copies.
+func (l Layout) rows(model *plan.Model, schema data.Schema) (set *data.Set, origins []int, err error) {
+	set = &data.Set{Name: "the simulated data", GroupBy: model.GroupBy}
+	width := 0
+	for _, v := range slices.Concat(schema.Inputs, schema.Observed) {
+		width += v.Width
+		if model.GroupBy != "" && v.Length > 0 {
+			l.Rows = v.Length
+		}
+	}
+	if model.GroupBy == "" {
+		l.Rows = 1
+	}
+	if l.Base == nil && l.Rows == 0 {
+		return nil, nil, fmt.Errorf("the units have no rows; give them with simulate(design = \"file.csv\"), simulate(rows = n), or a list for an input")
+	}
+	for u := range l.Units {
+		from, to := 0, l.Rows
+		if l.Base != nil {
+			from, to = l.Base.Rows(u % l.Base.Units())
+		}
+		if (len(origins)+to-from)*width > maxValues {
+			return nil, nil, fmt.Errorf("%d units would have more than %d values, which is the limit for simulated data", l.Units, maxValues)
+		}
+		if model.GroupBy != "" {
+			set.Start, set.Labels = append(set.Start, len(origins)), append(set.Labels, strconv.Itoa(u+1))
+		}
+		for row := from; row < to; row++ {
+			origins = append(origins, row)
+		}
+	}
+	if model.GroupBy != "" {
+		set.Start = append(set.Start, len(origins))
+	}
+	if l.Base != nil && l.Base.Units() == l.Units {
+		set.Name, set.Labels, set.Lines = l.Base.Name, l.Base.Labels, l.Base.Lines
+	}
+	set.Count = len(origins)
+	return set, origins, nil
+}
+
+func picked(columns [][]float64, rows []int) [][]float64 {
+	picks := make([][]float64, len(columns))
+	for i, column := range columns {
+		picks[i] = design.Gather(column, len(column), rows)
+	}
+	return picks
+}
+
+// repeated gives every unit the setting's value: one for all rows, or one for each row.
+func repeated(set *data.Set, s *ir.Setting, width int) ([][]float64, error) {
+	values := s.Values[0].Fold()
+	if len(values) == 1 {
+		values = slices.Repeat(values, width)
+	}
+	columns, rows := make([][]float64, width), len(values)/width
+	for u := range set.Units() {
+		from, to := set.Rows(u)
+		if rows > 1 && rows != to-from {
+			return nil, fmt.Errorf("%s: %s has %d values, but %s has %d rows", s.Place, s.Name, rows, set.Describe(u), to-from)
+		}
+		for k := range columns {
+			for row := range to - from {
+				columns[k] = append(columns[k], values[k*rows+row%rows])
+			}
+		}
+	}
+	return columns, nil
+}
+
+// drawInputs fills in the inputs that follow laws. A per-unit input takes the draw numbered as its unit.
+func drawInputs(set *data.Set, schema data.Schema, laws map[int]*ir.Node, key uint64, quasi bool) error {
+	if len(laws) == 0 {
+		return nil
+	}
+	order := slices.Sorted(maps.Keys(laws))
+	var draws []*ir.Node
+	for _, i := range order {
+		draws = append(draws, laws[i])
+	}
+	stream := NewStream(random.Key(key, "inputs"), ir.Leaves(ir.Noise, draws...), quasi)
+	for k, draw := range draws {
+		draws[k] = stream.Wide().Of(draw).Expand(ir.Batch)
+	}
+	program, err := lanes.Compile(draws...)
+	if err != nil {
+		return err
+	}
+	m := program.Borrow()
+	stream.Feed(m)
+	values, err := m.Collect(0, set.Count)
+	unitOf := make([]int, set.Count)
+	for u := range set.Units() {
+		for from, to := set.Rows(u); from < to; from++ {
+			unitOf[from] = u
+		}
+	}
+	for k, i := range order {
+		if set.Inputs[i] = slices.Collect(slices.Chunk(values[k], set.Count)); !schema.Inputs[i].PerRow {
+			set.Inputs[i] = picked(set.Inputs[i], unitOf)
+		}
+	}
+	return err
+}
+
+// Observe returns the design with observations drawn at θ. Entries that were missing stay missing.
+func Observe(ctx context.Context, pool *work.Pool, d *design.Design, theta []float64, key uint64) (*design.Design, error) {
+	schema, err := d.Model.Schema()
+	if err != nil {
+		return nil, err
+	}
+	set, observed := *d.Set, *d
+	set.Observed, observed.Set, observed.Cohorts = nil, &set, nil
+	_, rows := set.Rows(set.Units() - 1)
+	var columns [][]float64
+	for _, v := range schema.Observed {
+		set.Observed = append(set.Observed, slices.Collect(slices.Chunk(make([]float64, v.Width*rows), rows)))
+		columns = append(columns, set.Observed[len(set.Observed)-1]...)
+	}
+	for k, c := range d.Cohorts {
+		cohort := *c
+		cohort.Set = &set
+		if cohort.Observed, err = observeCohort(ctx, pool, c, theta, random.Key(key, "observations", uint64(k))); err != nil {
+			return nil, err
+		}
+		length := len(cohort.Observed) / len(columns)
+		for e, entry := range cohort.Observed {
+			for member, u := range c.Units {
+				from, _ := set.Rows(u)
+				columns[e/length][from+e%length] = entry[member]
+			}
+		}
+		observed.Cohorts = append(observed.Cohorts, &cohort)
+	}
+	return &observed, nil
+}
+
+type samplerKey struct{ sample *ir.Node }
+
+// observeCohort returns X as [entry][member].
+func observeCohort(ctx context.Context, pool *work.Pool, c *design.Cohort, theta []float64, key uint64) ([][]float64, error) {
+	f, err := c.Unit.Forward()
+	if err != nil {
+		return nil, err
+	}
+	stream := NewStream(key, f.Noise, false)
+	wide, table := c.ByUnit().Table(c.Inputs)
+	maps.Copy(wide, stream.Wide())
+	sample := wide.Of(ir.Select(c.Unit.Present, f.Sample, c.Unit.Model.Graph.Number(math.NaN()))).Expand(ir.Batch)
+	program, err := plan.Keep(c.Unit, samplerKey{sample}, func() (*lanes.Program, error) { return lanes.Compile(sample) })
+	if err != nil {
+		return nil, err
+	}
+	length := CeilPower(max(jobCost/8/Cost(f.Sample), 8))
+	blocks, err := pool.Each(ctx, "simulating data", (table.Count+length-1)/length, func(i int) ([]float64, error) {
+		m := program.Borrow()
+		defer m.Release()
+		m.Load(table)
+		c.Unit.Model.Bind(m, theta)
+		stream.Feed(m)
+		block, err := m.Collect(i*length, min((i+1)*length, table.Count))
+		return block[0], err
+	})
+	if err != nil {
+		return nil, err
+	}
+	entries := make([][]float64, c.Unit.Entry.Len)
+	for e := range entries {
+		for _, block := range blocks {
+			entries[e] = append(entries[e], block[e*len(block)/len(entries):][:len(block)/len(entries)]...)
+		}
+		for member, x := range entries[e] {
+			if g := int(c.GroupOf[member]); (math.IsNaN(x) || math.IsInf(x, 0)) && c.Mask(g)[e] != 0 {
+				return nil, traceMember(c, member, stream, theta)
+			}
+		}
+	}
+	return entries, nil
+}
+
+func traceMember(c *design.Cohort, member int, stream *Stream, theta []float64) error {
+	leaves, unit := stream.At(member), c.Set.Describe(c.Units[member])
+	maps.Copy(leaves, design.At(c.Inputs, c.Groups[c.GroupOf[member]].Case))
+	if err := c.Unit.Trace(theta, leaves, unit); err != nil {
+		return err
+	}
+	return plan.Unreliablef("a simulated value is not finite%s", c.Unit.Model.Circumstances(theta, unit))
+}

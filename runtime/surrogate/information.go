@@ -1,0 +1,215 @@
+package surrogate
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/simulate"
+)
+
+const (
+	// Tolerance is the relative standard error that an information is brought to. It leaves room under
+	// 1% for the error of the error.
+	Tolerance = 0.007
+	// A J whose relative error is still hopeless after so many draws, or rough at the end, is taken to
+	// be infinite.
+	hopeless, hopelessDraws = 0.25, 1 << 19
+	rough, maxScoreDraws    = 0.1, 1 << 24
+)
+
+// Figure is a square matrix, row by row, with its standard errors.
+type Figure struct{ Value, Error []float64 }
+
+// Information is what the surrogate claims to know for each unit (V), the variance of its score under
+// the true model (J), and what its estimate really knows (G = V·J⁻¹·V).
+type Information struct {
+	V, J, G Figure
+	// Settled is false if the budget ran out before the errors met their target.
+	Settled bool
+}
+
+// Shortfall returns the largest error over its target, measuring entry (i, j) against the geometric mean
+// of the diagonal entries i and j.
+func (f Figure) Shortfall(draws int) float64 {
+	n, worst := side(f.Value), 0.0
+	for at, err := range f.Error {
+		scale := math.Sqrt(math.Abs(f.Value[at/n*(n+1)] * f.Value[at%n*(n+1)]))
+		worst = max(worst, simulate.Shortfall(err, scale, Tolerance, draws))
+	}
+	return worst
+}
+
+func side(square []float64) int { return int(math.Sqrt(float64(len(square)))) }
+
+// SettledCurvature returns V, after adding draws to the moments until it is accurate.
+func (s *Surrogate) SettledCurvature(ctx context.Context, theta []float64) (v simulate.Jackknife, settled bool, err error) {
+	settled, err = s.Settle(ctx, func() (float64, error) {
+		if v, err = s.Curvature(theta); err != nil {
+			return 0, err
+		}
+		return Figure{v.Value, v.Error()}.Shortfall(s.Draws()), nil
+	})
+	if err == nil && !simulate.Finite(v.Value) {
+		if err = s.Trace(theta); err == nil {
+			err = plan.Unreliablef("the surrogate's curvature is not finite%s", s.Model.Circumstances(theta, ""))
+		}
+	}
+	return v, settled, err
+}
+
+// IsExact reports whether the observations are exactly normal, so that the surrogate is the likelihood.
+func IsExact(d *design.Design) bool {
+	for _, c := range d.Cohorts {
+		if f, err := c.Unit.Forward(); err != nil || !f.Gaussian {
+			return false
+		}
+	}
+	return true
+}
+
+// Information returns V, J and G at θ, where the moments must hold.
+func (s *Surrogate) Information(ctx context.Context, theta []float64) (*Information, error) {
+	v, settled, err := s.SettledCurvature(ctx, theta)
+	if err != nil {
+		return nil, err
+	}
+	info := &Information{V: Figure{v.Corrected(), v.Error()}, Settled: settled}
+	if IsExact(s.Design) {
+		info.J, info.G = info.V, info.V
+		return info, nil
+	}
+	tallies, cost := make([]*scoreTally, len(s.Cohorts)), 0.0
+	for k := range tallies {
+		if tallies[k], err = s.newScoreTally(k, theta); err != nil {
+			return nil, err
+		}
+		cost += tallies[k].share() * tallies[k].cost
+	}
+	ofMoments, err := s.Jackknife(func(without int) ([]float64, error) {
+		j := make([]float64, len(v.Value))
+		for _, t := range tallies[:min(s.Draws(), len(tallies))] {
+			if err := t.probe(j, without); err != nil {
+				return nil, err
+			}
+		}
+		return j, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	ofDraws, settled, err := s.settleScores(ctx, tallies, simulate.CeilPower(min(max(1e8/cost, 2048), 32768)), info.V.Value)
+	if err != nil {
+		return nil, err
+	}
+	info.Settled = info.Settled && settled
+	info.combine(v, ofMoments, ofDraws)
+	return info, nil
+}
+
+// settleScores adds draws until J and G are accurate, given the moments.
+func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, draws int, v []float64) (j simulate.Jackknife, settled bool, err error) {
+	growth := simulate.Growth{Pool: s.Engine.Pool}
+	for factor := 2; ; draws *= factor {
+		start := time.Now()
+		for _, t := range tallies {
+			if err := t.extend(ctx, draws); err != nil {
+				return j, false, err
+			}
+		}
+		growth.Took(factor, time.Since(start))
+		j, _ = simulate.NewJackknife(simulate.Replicates, func(without int) ([]float64, error) {
+			total := make([]float64, len(v))
+			for _, t := range tallies {
+				t.average(total, t.sums.Without(without))
+			}
+			return total, nil
+		})
+		g := godambeOf(j, func(_ int, j []float64) ([]float64, []float64) { return v, j })
+		ofJ := Figure{j.Value, j.Error()}.Shortfall(0)
+		ratio := max(ofJ, Figure{g.Value, g.Error()}.Shortfall(draws))
+		if ratio <= 1 {
+			return j, true, nil
+		}
+		factor = growth.Next(draws, ratio)
+		ended := factor == 1 || draws >= maxScoreDraws
+		if relative := ofJ * Tolerance; relative > hopeless && draws >= hopelessDraws || relative > rough && ended {
+			return j, false, plan.Unreliablef("the variance of the surrogate's score is still uncertain by %.0f%% after %d draws%s. "+
+				"It may be infinite, as it is for observations with no fourth moment, and then the surrogate cannot be calibrated; "+
+				`try likelihood = "exact"`, 100*relative, draws, s.Model.Circumstances(tallies[0].theta, ""))
+		}
+		if ended {
+			return j, false, nil
+		}
+	}
+}
+
+// combine sets J and G, whose errors come from the moments and from the draws that were scored.
+func (info *Information) combine(v, ofMoments, ofDraws simulate.Jackknife) {
+	j := ofDraws.Value
+	fromDraws := godambeOf(ofDraws, func(_ int, j []float64) ([]float64, []float64) { return info.V.Value, j })
+	fromMoments := godambeOf(ofMoments, func(without int, probed []float64) ([]float64, []float64) {
+		if without == simulate.All {
+			return v.Value, j
+		}
+		moved := floats.SubTo(slices.Clone(j), probed, ofMoments.Value)
+		floats.Add(moved, j)
+		return v.Variants[without], moved
+	})
+	info.J = Figure{j, hypot(ofDraws.Error(), ofMoments.Error())}
+	info.G = Figure{fromDraws.Value, hypot(fromDraws.Error(), fromMoments.Error())}
+}
+
+func hypot(a, b []float64) []float64 {
+	for i := range a {
+		a[i] = math.Hypot(a[i], b[i])
+	}
+	return a
+}
+
+// godambeOf returns G for each version of a statistic, from the V and J that parts makes of it.
+func godambeOf(of simulate.Jackknife, parts func(without int, statistic []float64) (v, j []float64)) simulate.Jackknife {
+	g := simulate.Jackknife{Value: Godambe(parts(simulate.All, of.Value))}
+	for without, variant := range of.Variants {
+		g.Variants = append(g.Variants, Godambe(parts(without, variant)))
+	}
+	return g
+}
+
+// Godambe returns V·J⁺·V. The pseudo-inverse gives 0 in the directions that the score does not see.
+func Godambe(v, j []float64) []float64 {
+	const negligible = 1e-11
+	n := side(v)
+	scale, scaled := make([]float64, n), mat.NewSymDense(n, nil)
+	for a := range n {
+		if j[a*n+a] > 0 {
+			scale[a] = 1 / math.Sqrt(j[a*n+a])
+		}
+		for b := range a + 1 {
+			scaled.SetSym(a, b, j[a*n+b]*scale[a]*scale[b])
+		}
+	}
+	var eigen mat.EigenSym
+	var vectors, root mat.Dense
+	if !eigen.Factorize(scaled, true) {
+		return slices.Repeat([]float64{math.NaN()}, n*n)
+	}
+	eigen.VectorsTo(&vectors)
+	values := eigen.Values(nil)
+	vectors.Apply(func(a, k int, x float64) float64 {
+		if values[k] <= negligible {
+			return 0
+		}
+		return x * scale[a] / math.Sqrt(values[k])
+	}, &vectors)
+	root.Mul(mat.NewDense(n, n, v), &vectors)
+	g := make([]float64, n*n)
+	mat.NewDense(n, n, g).Mul(&root, root.T())
+	return g
+}

@@ -1,0 +1,104 @@
+// Package task carries out a model's run statements.
+package task
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/data"
+	"github.com/hbm-lang/hbm/runtime/moments"
+	"github.com/hbm-lang/hbm/runtime/result"
+	"github.com/hbm-lang/hbm/runtime/work"
+)
+
+// task is a signature with the code that carries it out.
+type task struct {
+	ir.Task
+	run func(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error)
+}
+
+var tasks = []*task{momentsTask, fisherTask, posteriorTask}
+
+// Signatures returns the tasks that a run statement may name.
+func Signatures() []*ir.Task {
+	signatures := make([]*ir.Task, len(tasks))
+	for i, t := range tasks {
+		signatures[i] = &t.Task
+	}
+	return signatures
+}
+
+// Runner runs one model. It serves one goroutine.
+type Runner struct {
+	Model *ir.Model
+	Pool  *work.Pool
+	Seed  uint64
+	// DataName, if it is not empty, takes the place of the model's data statement.
+	DataName string
+	// Read reads the data file or design of that name.
+	Read func(name string, schema data.Schema) (*data.Set, error)
+
+	Warnings []string
+	variants map[string]*variant
+	shared   *moments.Engine
+}
+
+// Run carries out the run statements in order.
+func (r *Runner) Run(ctx context.Context) (results []result.Result, err error) {
+	for index, statement := range r.Model.Runs {
+		t := tasks[slices.IndexFunc(tasks, func(t *task) bool { return t.Name == statement.Task })]
+		err = guard(func() error {
+			points, err := r.points(index)
+			if err != nil {
+				return err
+			}
+			more, err := t.run(ctx, r, statement, points)
+			results = append(results, more...)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// guard turns a failure to build a graph into an error.
+func guard(run func() error) (err error) {
+	if failure := ir.Try(func() { err = run() }); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// engine returns the engine whose draws all tasks share.
+func (r *Runner) engine() *moments.Engine {
+	if r.shared == nil {
+		r.shared = &moments.Engine{Pool: r.Pool, Seed: r.Seed, Method: moments.Auto}
+	}
+	return r.shared
+}
+
+func (r *Runner) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
+	}
+}
+
+// number returns a numeric option, or its default.
+func number(statement *ir.Run, name string, otherwise float64) float64 {
+	if value, given := statement.Numbers[name]; given {
+		return value
+	}
+	return otherwise
+}
+
+// choices returns an option that is a choice, or its default.
+func choices(statement *ir.Run, name string, otherwise ...string) []string {
+	if given := statement.Choices[name]; len(given) > 0 {
+		return given
+	}
+	return otherwise
+}

@@ -1,0 +1,69 @@
+// Package work runs numbered jobs on all cores. Jobs are cut without regard to the number of threads
+// and their results are returned in order, so a run gives the same bits however it is scheduled.
+package work
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Pool runs jobs. The zero Pool runs them in turn, silently, with no deadline.
+type Pool struct {
+	Threads  int
+	Progress Progress // may be nil
+	// Deadline is when the run should stop refining its answers. The zero time is never.
+	Deadline time.Time
+}
+
+// Progress is told how a set of jobs is getting on. It must be safe for concurrent use.
+type Progress func(label string, done, total int)
+
+// Each runs job(0), …, job(n−1) and returns their results in order. A job must have no effect but its
+// result. If several fail, the error is that of the lowest-numbered one.
+func (p *Pool) Each(ctx context.Context, label string, n int, job func(i int) ([]float64, error)) ([][]float64, error) {
+	results, errs := make([][]float64, n), make([]error, n)
+	var next, done atomic.Int64
+	var failed atomic.Bool
+	worker := func() error {
+		for !failed.Load() && ctx.Err() == nil {
+			i := int(next.Add(1)) - 1
+			if i >= n {
+				break
+			}
+			if results[i], errs[i] = job(i); errs[i] != nil {
+				failed.Store(true)
+			}
+			p.report(label, int(done.Add(1)), n)
+		}
+		return ctx.Err()
+	}
+	p.report(label, 0, n)
+	var helpers errgroup.Group
+	for range min(p.Threads, n) - 1 {
+		helpers.Go(worker)
+	}
+	errs = append(errs, worker(), helpers.Wait())
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func (p *Pool) report(label string, done, total int) {
+	if p.Progress != nil {
+		p.Progress(label, done, total)
+	}
+}
+
+// Inner returns the pool for the work inside one of p's jobs.
+func (p *Pool) Inner() *Pool { return &Pool{Deadline: p.Deadline} }
+
+// Affords reports whether work that takes this long would end before the deadline.
+func (p *Pool) Affords(d time.Duration) bool {
+	return p.Deadline.IsZero() || time.Until(p.Deadline) > d
+}
