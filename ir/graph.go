@@ -111,7 +111,7 @@ func (g *Graph) node(op Op, shape Shape, args ...*Node) *Node {
 func (g *Graph) Intern(dims Shape) *Shape {
 	var key []byte
 	for _, d := range dims {
-		key = binary.AppendVarint(binary.AppendVarint(key, d.rank), int64(d.Len))
+		key = binary.AppendVarint(binary.AppendVarint(append(key, byte(d.Kind)), d.rank), int64(d.Len))
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -71,7 +71,7 @@ func (p *page) fisher(model string, r *result.Fisher) {
 	}
 	if len(r.Points) == 1 {
 		for i := range rows {
-			rows[i][0], rows[i] = rows[i][1], slices.Delete(rows[i], 1, 2)
+			rows[i] = rows[i][1:]
 		}
 	}
 	p.table("llr"[max(2-len(r.Points), 0):], rows)
