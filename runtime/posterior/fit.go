@@ -1,6 +1,7 @@
 package posterior
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,25 +43,46 @@ type Fit struct {
 
 // Fit draws from the posterior for a likelihood, which may be Auto.
 func (f *Fitter) Fit(ctx context.Context, name string, draws int) (*Fit, error) {
-	name = f.Resolve(name)
-	if name != Exact && name != Surrogate && f.Design.Model.HasFunction() {
+	if resolved := f.Resolve(name); resolved != Exact && resolved != Surrogate && f.Design.Model.HasFunction() {
 		return nil, errors.New(`a parameter that is a function has no estimate to calibrate around; use likelihood = "exact" or "surrogate"`)
 	}
-	l, err := f.explore(ctx, name)
-	if err != nil {
-		return nil, err
+	l, name, err := f.explore(ctx, name)
+	for round := 0; err == nil && round < maxRefocus; round++ {
+		var fit *Fit
+		if fit, err = l.fit(ctx, name, draws); err != nil || name == BvM {
+			return fit, err
+		}
+		var changed bool
+		if changed, err = l.source.Cover(ctx, fit.points()); err != nil || !changed {
+			return fit, err
+		}
+		if err = l.climb(ctx, l.modePoints()); err == nil {
+			err = l.focus(ctx)
+		}
 	}
+	return nil, cmp.Or(err, errRestless)
+}
+
+// points returns the draws of all the chains, as [draw][coordinate].
+func (fit *Fit) points() (points []float64) {
+	for _, chain := range fit.Draws.Chains {
+		points = append(points, chain.X...)
+	}
+	return points
+}
+
+func (l *landscape) fit(ctx context.Context, name string, draws int) (fit *Fit, err error) {
 	fit, like := &Fit{Likelihood: name, landscape: l}, l.likelihood
 	var information []float64
 	switch {
 	case name == Calibrated:
 		like, information, err = fit.calibrate(ctx)
-	case f.Design.Model.HasFunction():
+	case l.Design.Model.HasFunction():
 	case name == Exact:
 		information, err = observedInformation(like, l.best())
 	default:
-		v, failure := f.surrogate.Curvature(l.best().theta)
-		information, err = scaled(v.Corrected(), float64(f.Design.Units())), failure
+		v, failure := l.surrogate.Curvature(l.best().theta)
+		information, err = scaled(v.Corrected(), float64(l.Design.Units())), failure
 	}
 	if err != nil {
 		return nil, err

@@ -34,6 +34,8 @@ type Fitter struct {
 	Pool   *work.Pool
 	Seed   uint64
 
+	// insists says that the exact likelihood was asked for by name, so that it may be costly.
+	insists   bool
 	surrogate *surrogate.Surrogate
 	// The landscapes of the surrogate and of the exact likelihood, once they have been explored.
 	approximate, exact *landscape
@@ -51,47 +53,34 @@ func (f *Fitter) Surrogate() (*surrogate.Surrogate, error) {
 	return f.surrogate, nil
 }
 
-// Resolve returns the likelihood that a name stands for: for Auto, the exact one where that is cheap.
-func (f *Fitter) Resolve(name string) string {
-	if name != Auto {
-		return name
-	}
-	if unit := f.Design.Cohorts[0].Unit; likelihood.IsExplicit(unit) || f.isGaussian() {
-		return Exact
-	}
-	return Calibrated
-}
+// errNotCheap is how an exact likelihood that Auto chose says that it turned out to be costly.
+var errNotCheap = errors.New("the exact likelihood is not cheap")
 
-func (f *Fitter) isGaussian() bool { return surrogate.IsExact(f.Design) }
-
-// explore returns the landscape of the likelihood that a fit is built on.
-func (f *Fitter) explore(ctx context.Context, name string) (*landscape, error) {
-	unit, slot, source := f.Design.Cohorts[0].Unit, &f.approximate, source(nil)
-	switch explicit := likelihood.IsExplicit(unit); {
-	case name != Exact || (!explicit || allNormal(unit)) && f.isGaussian():
-		s, err := f.Surrogate()
-		if err != nil {
-			return nil, err
-		}
-		source = surrogateSource{s}
-	case explicit:
-		slot, source = &f.exact, explicitSource{f.Design}
-	default:
-		return nil, errors.New(`the exact likelihood of this model is not available; use likelihood = "calibrated"`)
+// explore returns the landscape that a fit is built on, and the likelihood that the name stands for.
+func (f *Fitter) explore(ctx context.Context, asked string) (l *landscape, name string, err error) {
+	name, f.insists = f.Resolve(asked), asked == Exact
+	slot, newSource := &f.approximate, f.newSurrogateSource
+	if name == Exact && !f.surrogateIsExact() {
+		slot, newSource = &f.exact, f.newExactSource
 	}
-	if *slot == nil {
-		l := &landscape{Fitter: f, source: source}
-		if err := l.explore(ctx); err != nil {
-			return nil, err
-		}
+	if *slot != nil {
+		return *slot, name, nil
+	}
+	l = &landscape{Fitter: f}
+	if l.source, err = newSource(); err == nil {
+		err = l.explore(ctx)
+	}
+	if errors.Is(err, errNotCheap) {
+		return f.explore(ctx, Calibrated)
+	} else if err == nil {
 		*slot = l
 	}
-	return *slot, nil
+	return l, name, err
 }
 
 // Estimate returns the maximiser of a likelihood, which may be Auto.
 func (f *Fitter) Estimate(ctx context.Context, name string) ([]float64, error) {
-	l, err := f.explore(ctx, f.Resolve(name))
+	l, _, err := f.explore(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -64,37 +64,39 @@ func (l *landscape) explore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	thetas := make([][]float64, len(starts))
-	for i, x := range starts {
-		if thetas[i], err = l.Space.Theta(x); err != nil {
-			return err
-		}
+	centre, err := l.Space.Theta(starts[0])
+	if err != nil {
+		return err
 	}
-	if err := l.source.Prepare(ctx, thetas); err != nil {
+	if starts, err = l.source.Prepare(ctx, starts); err != nil {
 		return err
 	}
 	if err := l.climb(ctx, starts); errors.Is(err, sampler.ErrNoSupport) {
-		return l.explain(thetas[0])
+		return l.explain(centre)
 	} else if err != nil {
 		return err
 	}
+	return l.focus(ctx)
+}
+
+// focus refines the likelihood around the modes until they stay put.
+func (l *landscape) focus(ctx context.Context) error {
 	for range maxRefocus {
-		changed, err := l.source.Focus(ctx, l.peaks[0].centre)
+		changed, err := l.source.Focus(ctx, l.peaks)
 		if err != nil {
 			return err
 		}
 		if !changed {
 			return l.settle(ctx, shiftTarget)
 		}
-		if err := l.source.Prepare(ctx, append([][]float64{l.peaks[0].centre}, thetas...)); err != nil {
-			return err
-		}
 		if err := l.climb(ctx, l.modePoints()); err != nil {
 			return err
 		}
 	}
-	return plan.Unreliablef("the estimate keeps moving as the likelihood is refined")
+	return errRestless
 }
+
+var errRestless = plan.Unreliablef("the posterior keeps moving as the likelihood is refined")
 
 func (l *landscape) explain(theta []float64) error {
 	if !simulate.Finite(theta) {
@@ -206,7 +208,7 @@ func (l *landscape) measureError() (size float64, gradientBias []float64, err er
 			variance[i] += masses[m] * (p.Covariance.At(i, i) + (x-mean[i])*(x-mean[i]))
 		}
 	}
-	j, err := simulate.NewJackknife(variants(l.source), func(without int) ([]float64, error) {
+	j, err := simulate.NewJackknife(simulate.Replicates, func(without int) ([]float64, error) {
 		like, err := l.source.Likelihood(without)
 		if err != nil {
 			return nil, err

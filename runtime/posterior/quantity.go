@@ -36,10 +36,7 @@ func (fit *Fit) Quantities() ([]Quantity, error) {
 	if fit.Likelihood == BvM {
 		evaluate, dim = space.Model.Over, len(fit.Estimate)
 	}
-	var points []float64
-	for _, chain := range fit.Draws.Chains {
-		points = append(points, chain.X...)
-	}
+	points := fit.points()
 	count := len(points) / dim
 	few := min(shiftedDraws, count)
 	for _, shift := range fit.shifts {

@@ -47,6 +47,7 @@ func (p *page) posterior(model string, r *result.Posterior) {
 		c := r.Curves[name]
 		p.line("%s: a function of %s, within ±%s of its mean with probability %s", name, strings.Join(c.Axes, " and "), figure(c.BandRadius), percent(float64(r.Level)))
 	}
+	p.units(r)
 	p.line("")
 	for _, sentence := range Verdict(r) {
 		p.line("%s", sentence)

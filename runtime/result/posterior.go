@@ -30,6 +30,13 @@ type Posterior struct {
 	Calibration *Calibration `json:"calibration,omitempty"`
 	Sampler     Sampler      `json:"sampler"`
 
+	Grids
+	PerUnit
+	Checks
+	Empirical
+	Display
+	Chains
+
 	// Draws holds the draws of each key of Summary, by chain.
 	Draws map[string][][]float64 `json:"-"`
 }

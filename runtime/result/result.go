@@ -20,7 +20,7 @@ type Run struct {
 	Warnings []string `json:"warnings"`
 }
 
-// Result is a *[Moments], a *[Fisher] or a *[Posterior].
+// Result is a *[Moments], a *[Fisher], a *[Posterior] or a *[Coverage].
 type Result interface{ TaskName() string }
 
 // Header opens every result.
@@ -101,33 +101,4 @@ type MomentsPoint struct {
 	DMeanError map[string]Vector `json:"dmean_error"`
 	DCov       map[string]Matrix `json:"dcov"`
 	DCovError  map[string]Matrix `json:"dcov_error"`
-}
-
-// Fisher is the result of the fisher task.
-type Fisher struct {
-	Header
-	Params []string      `json:"params"`
-	Points []FisherPoint `json:"points"`
-}
-
-// FisherPoint holds the informations of one unit at one point.
-type FisherPoint struct {
-	At     At     `json:"at"`
-	Method string `json:"moments"`
-	Information
-	// Exact is the true information, or nil where only its lower bound can be trusted.
-	Exact           Matrix `json:"exact"`
-	ExactError      Matrix `json:"exact_error"`
-	ExactLower      Matrix `json:"exact_lower"`
-	ExactLowerError Matrix `json:"exact_lower_error"`
-}
-
-// Information holds V, J and G.
-type Information struct {
-	Surrogate          Matrix `json:"surrogate"`
-	SurrogateError     Matrix `json:"surrogate_error"`
-	ScoreVariance      Matrix `json:"score_variance"`
-	ScoreVarianceError Matrix `json:"score_variance_error"`
-	Godambe            Matrix `json:"godambe"`
-	GodambeError       Matrix `json:"godambe_error"`
 }

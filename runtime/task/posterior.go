@@ -37,6 +37,14 @@ var posteriorTask = &task{ir.Task{
 func runPosterior(ctx context.Context, r *Runner, statement *ir.Run, points []*point) (results []result.Result, err error) {
 	for _, p := range points {
 		request := fitRequest{point: p, draws: int(number(statement, "draws", defaultDraws)), level: number(statement, "level", defaultLevel)}
+		if p.hasMeasure() {
+			out, err := p.measurePosterior(ctx, request.draws, request.level)
+			if err != nil {
+				return nil, err
+			}
+			results = append(results, out)
+			continue
+		}
 		if request.fitter, request.truth, err = p.data(ctx); err != nil {
 			return nil, err
 		}
@@ -86,18 +94,33 @@ func (q *fitRequest) run(ctx context.Context, likelihood string) (*result.Poster
 		q.runner.warnf("%s", warning)
 	}
 	out, err := q.describe(fit)
-	if err != nil || fit.Information == nil {
-		return out, err
+	for _, add := range []func(context.Context, *posterior.Fit, *result.Posterior) error{
+		q.addCalibration, q.addChains, q.addUnitReports, q.addChecks, q.addGridShift, q.addEmpirical, q.addDisplay,
+	} {
+		if err == nil {
+			err = add(ctx, fit, out)
+		}
+	}
+	return out, err
+}
+
+func (q *fitRequest) addCalibration(ctx context.Context, fit *posterior.Fit, out *result.Posterior) error {
+	if fit.Information == nil {
+		return nil
 	}
 	out.Calibration = &result.Calibration{Information: informationOf(fit.Information), SurrogateCoverage: map[string]result.Number{}}
 	z := distuv.UnitNormal.Quantile((1 + q.level) / 2)
 	for i, ratio := range fit.SpreadRatios {
 		out.Calibration.SurrogateCoverage[q.Names[i]] = result.Number(2*distuv.UnitNormal.CDF(z/ratio) - 1)
 	}
-	if fit.Draws.Method == sampler.Quadrature {
-		out.Calibration.Alone, err = q.run(ctx, posterior.Surrogate)
+	if fit.Draws.Method != sampler.Quadrature {
+		return nil
 	}
-	return out, err
+	alone, err := q.fitter.Fit(ctx, posterior.Surrogate, q.draws)
+	if err == nil {
+		out.Calibration.Alone, err = q.describe(alone)
+	}
+	return err
 }
 
 func (q *fitRequest) describe(fit *posterior.Fit) (*result.Posterior, error) {

@@ -40,6 +40,9 @@ type Runner struct {
 	// Read reads the data file or design of that name.
 	Read func(name string, schema data.Schema) (*data.Set, error)
 
+	// Figures asks for what only the figures need: see [result.Display].
+	Figures bool
+
 	Warnings []string
 	variants map[string]*variant
 	shared   *moments.Engine

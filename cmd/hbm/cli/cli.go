@@ -41,7 +41,7 @@ type command struct {
 type action func(ctx context.Context, arguments []string) error
 
 func commands() []*command {
-	return []*command{runCommand, checkCommand, simulateCommand, versionCommand}
+	return slices.Concat([]*command{runCommand, checkCommand, simulateCommand}, storedCommands, []*command{versionCommand})
 }
 
 func usagef(format string, args ...any) error {

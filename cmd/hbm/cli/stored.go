@@ -1,0 +1,4 @@
+package cli
+
+// storedCommands are the commands that work on a folder of results.
+var storedCommands []*command

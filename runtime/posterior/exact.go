@@ -1,0 +1,60 @@
+package posterior
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/likelihood"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
+)
+
+// Resolve returns the likelihood that a name stands for: for Auto, the exact one where that is cheap.
+func (f *Fitter) Resolve(name string) string {
+	if name != Auto {
+		return name
+	}
+	if likelihood.IsExplicit(f.Design.Cohorts[0].Unit) || surrogate.IsExact(f.Design) {
+		return Exact
+	}
+	return Calibrated
+}
+
+// surrogateIsExact reports whether the surrogate, with its sufficient statistics, is the way to the exact
+// likelihood.
+func (f *Fitter) surrogateIsExact() bool {
+	unit := f.Design.Cohorts[0].Unit
+	allNormal := !slices.ContainsFunc(unit.Observations, func(o *ir.Observation) bool { return !o.Law.Normal })
+	return (allNormal || !likelihood.IsExplicit(unit)) && surrogate.IsExact(f.Design)
+}
+
+func (f *Fitter) newExactSource() (source, error) {
+	if likelihood.IsExplicit(f.Design.Cohorts[0].Unit) {
+		return explicitSource{f.Design}, nil
+	}
+	return nil, errors.New(`the exact likelihood of this model is not available; use likelihood = "calibrated"`)
+}
+
+// explicitSource is the likelihood of a model without latents.
+type explicitSource struct{ design *design.Design }
+
+func (explicitSource) Method() string                                 { return "likelihood: explicit" }
+func (explicitSource) Focus(context.Context, []*peak) (bool, error)   { return false, nil }
+func (explicitSource) Cover(context.Context, []float64) (bool, error) { return false, nil }
+func (explicitSource) Draws() int                                     { return 0 }
+func (e explicitSource) Trace(theta []float64) error                  { return likelihood.Trace(e.design, theta) }
+
+func (explicitSource) Prepare(_ context.Context, starts [][]float64) ([][]float64, error) {
+	return starts, nil
+}
+
+func (e explicitSource) Likelihood(int) (likelihood.Func, error) {
+	return likelihood.Explicit(e.design)
+}
+
+func (explicitSource) Settle(_ context.Context, shortfall func() (float64, error)) (bool, error) {
+	_, err := shortfall()
+	return true, err
+}

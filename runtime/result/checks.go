@@ -1,0 +1,4 @@
+package result
+
+// Checks says whether the data contradict the model.
+type Checks struct{}

@@ -1,0 +1,4 @@
+package result
+
+// Display holds what the figures need beyond the summaries.
+type Display struct{}

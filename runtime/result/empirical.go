@@ -1,0 +1,4 @@
+package result
+
+// Empirical holds what goes with the posterior of a random measure.
+type Empirical struct{}

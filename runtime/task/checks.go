@@ -1,0 +1,10 @@
+package task
+
+import (
+	"context"
+
+	"github.com/hbm-lang/hbm/runtime/posterior"
+	"github.com/hbm-lang/hbm/runtime/result"
+)
+
+func (q *fitRequest) addChecks(context.Context, *posterior.Fit, *result.Posterior) error { return nil }

@@ -1,0 +1,12 @@
+package task
+
+import (
+	"context"
+
+	"github.com/hbm-lang/hbm/runtime/posterior"
+	"github.com/hbm-lang/hbm/runtime/result"
+)
+
+func (q *fitRequest) addGridShift(context.Context, *posterior.Fit, *result.Posterior) error {
+	return nil
+}
