@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/lang/check"
@@ -52,6 +53,17 @@ type Config struct {
 type Model struct {
 	name    string
 	checked *ir.Model
+	sources *sync.Map // name → contents
+}
+
+// Sources returns the contents, by name, of the model's text and of every file that it has imported or
+// read so far. The data are not among them.
+func (m *Model) Sources() map[string][]byte {
+	all := map[string][]byte{}
+	for name, text := range m.sources.Range {
+		all[name.(string)] = text.([]byte)
+	}
+	return all
 }
 
 // Load reads and checks a model file.
@@ -70,6 +82,15 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 	if err != nil {
 		return nil, &UsageError{err}
 	}
+	sources := &sync.Map{}
+	sources.Store(name, source)
+	checking.Loader.ReadFile = func(path string) ([]byte, error) {
+		text, err := readFile(path)
+		if err == nil {
+			sources.Store(path, text)
+		}
+		return text, err
+	}
 	file, syntaxErr := parser.File(name, source)
 	checked, err := check.Model(file, checking)
 	if unknown, ok := errors.AsType[*check.UnknownConstantError](err); ok && syntaxErr == nil {
@@ -79,7 +100,7 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 		return nil, err
 	}
 	if syntaxErr == nil {
-		return &Model{name, checked}, nil
+		return &Model{name, checked, sources}, nil
 	}
 	all, _ := errors.AsType[syntax.Diagnostics](syntaxErr)
 	more, _ := errors.AsType[syntax.Diagnostics](err)
@@ -89,7 +110,7 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 func (c Config) parse() (check.Config, error) {
 	checking := check.Config{
 		Library: c.Library, Tasks: task.Signatures(), Set: map[string]syntax.Expr{},
-		Loader: check.Loader{ReadFile: readFile, ParseFile: parser.File, ParseExpr: parser.Expr},
+		Loader: check.Loader{ParseFile: parser.File, ParseExpr: parser.Expr},
 	}
 	if c.Library == nil {
 		checking.Library = stdlib.Library()
