@@ -33,6 +33,14 @@ type Law struct {
 	Outcomes int
 	// Chart gives free coordinates to a law that lives on a curved set.
 	Chart *Chart
+	// Lifetime is set by a law of a time and a status.
+	Lifetime *Lifetime
+}
+
+// Lifetime describes a right-censored time to an event, whose cumulative hazard is Risk·Cumulative.
+type Lifetime struct {
+	Axis             *Axis
+	Cumulative, Risk *Node // Cumulative is a field over Axis
 }
 
 // Chart writes a value as a function of independent coordinates.
