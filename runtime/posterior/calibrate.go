@@ -82,7 +82,7 @@ func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *pea
 		at = floats.AddScaledTo(make([]float64, len(at)), scaled(at, 1-towardsMode), towardsMode, p.centre)
 	}
 	a := anchor{peak: p}
-	if a.info, err = s.Information(ctx, at); err != nil {
+	if a.info, err = l.information(ctx, at); err != nil {
 		return a, err
 	}
 	a.v, a.g = scaled(a.info.V.Value, units), scaled(a.info.G.Value, units)
@@ -122,7 +122,7 @@ func (p *peak) flatDirection(information []float64) []float64 {
 
 // calibrate returns the calibrated likelihood, and the anchor of the best peak.
 func (l *landscape) calibrate(ctx context.Context, s *surrogate.Surrogate) (c calibrated, best *anchor, err error) {
-	draws, narrowest := s.Draws(), 1.0
+	draws, narrowest := l.source.Draws(), 1.0
 	for _, p := range l.peaks {
 		a, err := l.anchorAt(ctx, s, p)
 		if err != nil {

@@ -36,6 +36,7 @@ type Fitter struct {
 
 	// insists says that the exact likelihood was asked for by name, so that it may be costly.
 	insists   bool
+	study     *Study // if the fit is a replicate that shares its moments
 	surrogate *surrogate.Surrogate
 	// The landscapes of the surrogate and of the exact likelihood, once they have been explored.
 	approximate, exact *landscape
@@ -53,6 +54,25 @@ func (f *Fitter) Surrogate() (*surrogate.Surrogate, error) {
 	return f.surrogate, nil
 }
 
+// SurrogateAt returns the surrogate with moments that hold at θ, or nil if they would have to be simulated
+// for the purpose, or cannot be found.
+func (f *Fitter) SurrogateAt(ctx context.Context, theta []float64) *surrogate.Surrogate {
+	if f.approximate != nil {
+		return f.surrogate
+	}
+	s, err := f.Surrogate()
+	if err != nil {
+		return nil
+	}
+	if method, _ := s.Set.Method(); method != moments.Exact && method != moments.Quadrature {
+		return nil
+	}
+	if _, err := s.Focus(ctx, theta); err != nil {
+		return nil
+	}
+	return s
+}
+
 // errNotCheap is how an exact likelihood that Auto chose says that it turned out to be costly.
 var errNotCheap = errors.New("the exact likelihood is not cheap")
 
@@ -68,6 +88,9 @@ func (f *Fitter) explore(ctx context.Context, asked string) (l *landscape, name 
 	}
 	l = &landscape{Fitter: f}
 	if l.source, err = newSource(); err == nil {
+		if f.study != nil && slot == &f.approximate {
+			l.source = sharedSource{l.source, f.study.starts}
+		}
 		err = l.explore(ctx)
 	}
 	if errors.Is(err, errNotCheap) {

@@ -90,12 +90,20 @@ func (fit *Fit) Divergences() int {
 	return count
 }
 
-// Check returns an error if a parameter's summary shows that the chains disagree.
-func (fit *Fit) Check(name string, s summary.Scalar) error {
-	draws := len(fit.Draws.Chains) * len(fit.Draws.Chains[0].LogDensity)
-	if fit.Draws.Method == sampler.NUTS && s.RHat > 1.05+20/float64(draws) {
-		return plan.Unreliablef("the chains disagree about %s (R̂ = %.2f, %d divergences); the posterior may be improper, "+
-			"or have a shape that needs another parameterisation or firmer priors", name, s.RHat, fit.Divergences())
+// Check returns an error if the chains disagree about a parameter. Of a function it looks at a few points.
+func (fit *Fit) Check(quantities []Quantity) error {
+	const pointsChecked = 8
+	if fit.Draws.Method != sampler.NUTS {
+		return nil
+	}
+	for _, q := range quantities[:len(fit.landscape.Design.Model.Params)] {
+		stride := 1 + q.Value.Shape.OfKind(ir.Grid).Size()/pointsChecked
+		for entry := 0; entry < len(q.Draws); entry += stride {
+			if _, rHat := summary.Mixing(fit.ByChain(q.Draws[entry])); rHat > 1.05+20/float64(len(q.Draws[entry])) {
+				return plan.Unreliablef("the chains disagree about %s (R̂ = %.2f, %d divergences); the posterior may be improper, "+
+					"or have a shape that needs another parameterisation or firmer priors", plan.EntryNames(q.Name, q.Value.Shape)[entry], rHat, fit.Divergences())
+			}
+		}
 	}
 	return nil
 }

@@ -27,6 +27,8 @@ func Text(w io.Writer, run *result.Run) error {
 			p.fisher(name, r)
 		case *result.Posterior:
 			p.posterior(name, r)
+		case *result.Coverage:
+			p.coverage(name, r)
 		}
 	}
 	for i, warning := range run.Warnings {

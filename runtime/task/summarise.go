@@ -19,9 +19,12 @@ func (q *fitRequest) summarise(fit *posterior.Fit, out *result.Posterior) error 
 	if err != nil {
 		return err
 	}
+	if err := fit.Check(quantities); err != nil {
+		return err
+	}
 	out.Names, out.CurveNames = []string{}, []string{}
 	out.Summary, out.Curves, out.Draws = map[string]result.Summary{}, map[string]result.Curve{}, map[string][][]float64{}
-	for i, quantity := range quantities {
+	for _, quantity := range quantities {
 		grid := quantity.Value.Shape.OfKind(ir.Grid)
 		for k, name := range plan.EntryNames(quantity.Name, quantity.Value.Shape.Without(grid...)) {
 			if len(grid) > 0 {
@@ -30,9 +33,6 @@ func (q *fitRequest) summarise(fit *posterior.Fit, out *result.Posterior) error 
 				continue
 			}
 			s := fit.Describe(quantity, k, q.level)
-			if err := fit.Check(name, s); err != nil && i < len(q.Params) {
-				return err
-			}
 			q.runner.requireFinite("the posterior of "+name, s.Mean, s.SD)
 			if s.MCSE > accuracy*s.SD && q.draws >= defaultDraws/2 && s.SD > 1e-12*math.Abs(s.Mean) {
 				q.runner.warnf("the Monte Carlo error of the mean of %s is %.2f of its standard deviation", name, s.MCSE/s.SD)

@@ -19,7 +19,7 @@ type task struct {
 	run func(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error)
 }
 
-var tasks = []*task{momentsTask, fisherTask, posteriorTask}
+var tasks = []*task{momentsTask, fisherTask, posteriorTask, coverageTask}
 
 // Signatures returns the tasks that a run statement may name.
 func Signatures() []*ir.Task {

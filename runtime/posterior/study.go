@@ -1,0 +1,67 @@
+package posterior
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/moments"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
+)
+
+// Study fits many data sets that are drawn at one truth. A pilot fit brings the moments to their accuracy
+// once, and the replicates share them. It is safe for concurrent use.
+type Study struct {
+	pilot  *Fitter
+	starts [][]float64
+	charts []*chart
+	// Warnings holds what the sharing could not do to full accuracy.
+	Warnings []string
+}
+
+// NewStudy returns the study that follows the pilot fits, which must be those of one Fitter.
+func NewStudy(ctx context.Context, pilots []*Fit, truth []float64) (*Study, error) {
+	f := pilots[0].landscape.Fitter
+	s, l := &Study{pilot: f}, f.approximate
+	if l == nil {
+		return s, nil
+	}
+	var err error
+	if s.starts, err = f.Space.Starts(f.key("starts"), l.startCount()); err != nil {
+		return nil, err
+	}
+	s.starts = slices.Concat(l.modePoints(), s.starts)
+	if i := slices.IndexFunc(pilots, func(fit *Fit) bool { return fit.Likelihood == Calibrated }); i >= 0 && !surrogate.IsExact(f.Design) {
+		err = s.chart(ctx, pilots[i], truth)
+	}
+	return s, err
+}
+
+// Fitter returns the fitter of one replicate.
+func (s *Study) Fitter(d *design.Design, seed uint64) *Fitter {
+	pool := s.pilot.Pool.Inner()
+	f := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}}
+	if s.pilot.approximate == nil {
+		return f
+	}
+	if set, applies := s.pilot.surrogate.For(d); applies {
+		// Fixed draws keep the shared moments from being refined.
+		set.Engine = &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto, Draws: max(set.Draws(), 1)}
+		f.study, f.surrogate = s, surrogate.New(set)
+	}
+	return f
+}
+
+// sharedSource is a surrogate whose moments a study has settled.
+type sharedSource struct {
+	source
+	starts [][]float64
+}
+
+func (sharedSource) Focus(context.Context, []*peak) (bool, error)   { return false, nil }
+func (sharedSource) Cover(context.Context, []float64) (bool, error) { return false, nil }
+func (sharedSource) Draws() int                                     { return 0 }
+
+func (s sharedSource) Prepare(context.Context, [][]float64) ([][]float64, error) {
+	return s.starts, nil
+}
