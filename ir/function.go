@@ -2,7 +2,9 @@ package ir
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -179,3 +181,41 @@ func (c *Call) Func(name string) *Func { return c.Value(name).(*Func) }
 
 // Text returns an argument of TextType.
 func (c *Call) Text(name string) string { return string(c.Value(name).(Text)) }
+
+// With returns a library that has these functions too. One of them replaces a function of its name.
+func (l *Library) With(functions ...*Function) *Library {
+	kept := slices.DeleteFunc(slices.Clone(l.Functions), func(old *Function) bool {
+		return slices.ContainsFunc(functions, func(f *Function) bool { return f.Name == old.Name })
+	})
+	return &Library{Functions: append(kept, functions...), Sources: l.Sources}
+}
+
+// Unknown is what Build returns if the call is not wrong, but its value cannot be found out just now.
+// Whatever uses the value goes unchecked.
+type Unknown struct{ Reason, Mend string }
+
+// Describe returns "an unknown value".
+func (Unknown) Describe() string { return "an unknown value" }
+
+// Foreign is an op that calls code which the compiler cannot see into.
+type Foreign interface {
+	Op
+	// Method says, for the plan, how the op and its derivatives are computed.
+	Method() string
+	// Runs reports whether the op can be evaluated, and not only checked.
+	Runs() bool
+}
+
+// ForeignOps returns the foreign ops that have been used in g, oldest first.
+func (g *Graph) ForeignOps() []Foreign {
+	g.mu.Lock()
+	nodes := slices.SortedFunc(maps.Values(g.nodes), func(a, b *Node) int { return a.id - b.id })
+	g.mu.Unlock()
+	var ops []Foreign
+	for _, n := range nodes {
+		if op, ok := n.Op.(Foreign); ok {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}

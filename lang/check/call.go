@@ -80,6 +80,10 @@ func (b *builtin) apply(ev *evaluator, site callSite, args boundArguments) (resu
 	if err := ir.Try(func() { result = b.Build(call) }); err != nil && !back.failed {
 		return ev.fail(site, "the signature is "+b.Signature(), "%s: %v", b.Name, err)
 	}
+	if unknown, ok := result.(ir.Unknown); ok {
+		ev.unchecked.Add(syntax.Diagnostic{Span: site.Span, Message: b.Name + ": " + unknown.Reason, Mend: unknown.Mend})
+		return nil
+	}
 	if _, isLaw := result.(*ir.Law); isLaw && !ev.noneIsNaN(b.Function, args) {
 		return nil
 	}

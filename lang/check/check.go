@@ -54,8 +54,13 @@ func (e *UnknownConstantError) Error() string {
 	return fmt.Sprintf("cannot set %s: the model has no such const; %s", e.Name, suggest(e.Name, e.Constants))
 }
 
+// UncheckedError says that no error was found, but that the values of some calls are [ir.Unknown].
+type UncheckedError struct{ Calls syntax.Diagnostics }
+
+func (e *UncheckedError) Error() string { return e.Calls.Error() }
+
 // Model checks and lowers a model file. The error is a [syntax.Diagnostics], an
-// [*UnknownConstantError] or [ErrIncomplete].
+// [*UnknownConstantError], an [*UncheckedError] or [ErrIncomplete].
 func Model(file *syntax.File, config Config) (*ir.Model, error) {
 	return newProgram(file, config).check(variation{}, config.Info)
 }
@@ -134,6 +139,9 @@ func (p *program) check(v variation, info *Info) (*ir.Model, error) {
 		if !slices.Contains(c.constNames, name) {
 			return nil, &UnknownConstantError{name, c.constNames}
 		}
+	}
+	if len(ev.unchecked) > 0 {
+		return nil, &UncheckedError{ev.unchecked}
 	}
 	return c.model, nil
 }

@@ -17,9 +17,10 @@ type evaluator struct {
 	info *Info
 
 	errors     syntax.Diagnostics
-	failures   int  // counts repeats too
-	incomplete bool // a statement had a syntax error
-	stopped    bool // a limit was passed, so nothing more is evaluated
+	unchecked  syntax.Diagnostics // the calls whose values are [ir.Unknown]
+	failures   int                // counts repeats too
+	incomplete bool               // a statement had a syntax error
+	stopped    bool               // a limit was passed, so nothing more is evaluated
 
 	calls           []frame
 	expanded        int
