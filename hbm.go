@@ -16,6 +16,7 @@ import (
 	"os"
 	"sync"
 
+	umbridge "github.com/hbm-lang/hbm/backends/remote"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/lang/check"
 	"github.com/hbm-lang/hbm/lang/syntax"
@@ -23,6 +24,7 @@ import (
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/task"
 	"github.com/hbm-lang/hbm/stdlib"
+	"github.com/hbm-lang/hbm/stdlib/remote"
 )
 
 // Version is that of this release.
@@ -47,6 +49,12 @@ type Config struct {
 	Do []string
 	// Library is what the model may call. If it is nil, that is the standard library.
 	Library *ir.Library
+	// AllowRemote lists the only hosts that the model may contact, each as "name" or "name:port". It is
+	// left out of JSON, so that a stored Config grants nothing.
+	AllowRemote []string `json:"-"`
+	// Offline loads the model without contacting any host. If it calls one, it can be planned but not run;
+	// and if its shapes depend on an answer, the error is a [*check.UncheckedError].
+	Offline bool `json:"-"`
 }
 
 // Model is a checked model.
@@ -54,6 +62,7 @@ type Model struct {
 	name    string
 	checked *ir.Model
 	sources *sync.Map // name → contents
+	servers *umbridge.Client
 }
 
 // Sources returns the contents, by name, of the model's text and of every file that it has imported or
@@ -82,6 +91,13 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 	if err != nil {
 		return nil, &UsageError{err}
 	}
+	servers, err := umbridge.NewClient(config.AllowRemote)
+	if err != nil {
+		return nil, &UsageError{fmt.Errorf("--allow-remote: %w", err)}
+	}
+	if !config.Offline {
+		checking.Library = remote.Connect(checking.Library, servers)
+	}
 	sources := &sync.Map{}
 	sources.Store(name, source)
 	checking.Loader.ReadFile = func(path string) ([]byte, error) {
@@ -100,7 +116,7 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 		return nil, err
 	}
 	if syntaxErr == nil {
-		return &Model{name, checked, sources}, nil
+		return &Model{name, checked, sources, servers}, nil
 	}
 	all, _ := errors.AsType[syntax.Diagnostics](syntaxErr)
 	more, _ := errors.AsType[syntax.Diagnostics](err)

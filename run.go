@@ -37,6 +37,7 @@ type Options struct {
 
 // Run carries out the model's run statements.
 func (m *Model) Run(ctx context.Context, options Options) (*result.Run, error) {
+	defer m.servers.Follow(ctx)()
 	runner := m.runner(options)
 	results, err := runner.Run(ctx)
 	if err != nil {
@@ -44,7 +45,7 @@ func (m *Model) Run(ctx context.Context, options Options) (*result.Run, error) {
 	}
 	return &result.Run{
 		Format: result.Format, Version: Version, Model: m.name, Seed: runner.Seed,
-		Results: results, Warnings: append([]string{}, runner.Warnings...),
+		Results: results, Warnings: append(append([]string{}, runner.Warnings...), m.servers.Warnings()...),
 	}, nil
 }
 
@@ -54,6 +55,7 @@ func (m *Model) Plan(options Options) (*result.Plan, error) { return m.runner(op
 // Simulate writes the data of the model's data simulate statement as CSV. They are the data that Run
 // fits with the same seed.
 func (m *Model) Simulate(ctx context.Context, w io.Writer, options Options) error {
+	defer m.servers.Follow(ctx)()
 	return m.runner(options).Simulate(ctx, w)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hbm-lang/hbm/stdlib/ode"
 	"github.com/hbm-lang/hbm/stdlib/paths"
 	"github.com/hbm-lang/hbm/stdlib/pde"
+	"github.com/hbm-lang/hbm/stdlib/remote"
 )
 
 //go:embed hbm/*.hbm
@@ -31,6 +32,7 @@ func Library() *ir.Library {
 			linear.Functions(),
 			pde.Functions(),
 			ode.Functions(),
+			remote.Functions(),
 		),
 		Sources: sources(),
 	}

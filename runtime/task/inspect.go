@@ -83,6 +83,9 @@ func (p *point) plan() (*result.Plan, error) {
 		add("report", s, nil)
 	}
 
+	foreign, runs := foreignSteps(p.Graph)
+	out.Steps = foreign
+
 	d, err := p.plannedDesign()
 	if errors.Is(err, errNoData) {
 		return out, nil
@@ -93,10 +96,27 @@ func (p *point) plan() (*result.Plan, error) {
 	for _, c := range d.Cohorts {
 		out.Cases += c.Cases
 	}
+	if !runs {
+		out.Likelihood = "chosen when the model runs"
+		return out, nil
+	}
 	fitter := &posterior.Fitter{Design: d, Engine: p.runner.engine()}
 	out.Likelihood = fitter.Resolve(posterior.Auto)
-	out.Steps, err = fitter.Plan(out.Likelihood)
+	steps, err := fitter.Plan(out.Likelihood)
+	out.Steps = append(steps, foreign...)
 	return out, err
+}
+
+// foreignSteps describes the operators that the compiler cannot see into, and reports whether all can run.
+func foreignSteps(g *ir.Graph) (steps []result.Step, runs bool) {
+	runs = true
+	for _, op := range g.ForeignOps() {
+		if step := (result.Step{Name: op.Name(), Detail: op.Method()}); !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+		runs = runs && op.Runs()
+	}
+	return steps, runs
 }
 
 // plannedDesign returns the data file, or the units of the simulation without their observations.

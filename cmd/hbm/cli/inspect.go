@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -11,7 +12,9 @@ import (
 	"github.com/hbm-lang/hbm"
 	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/lang/check"
 	"github.com/hbm-lang/hbm/runtime/report"
+	"github.com/hbm-lang/hbm/runtime/result"
 )
 
 var checkCommand = &command{
@@ -19,12 +22,14 @@ var checkCommand = &command{
 	summary:  "Check the model and its data; print shapes, the plan and its cost.",
 	examples: []string{"hbm check model.hbm", "hbm check model.hbm --data measured.csv"},
 	setUp: func(flags *pflag.FlagSet, library *ir.Library) action {
-		f := newModelFlags(flags, library)
+		f := newOfflineFlags(flags, library)
 		f.addData(flags)
 		asJSON := flags.Bool("json", false, "print the plan as JSON")
 		return func(_ context.Context, arguments []string) error {
 			model, err := f.load(arguments[0])
-			if err != nil {
+			if unchecked, ok := errors.AsType[*check.UncheckedError](err); ok {
+				return printUnchecked(arguments[0], unchecked, *asJSON)
+			} else if err != nil {
 				return err
 			}
 			plan, err := model.Plan(f.options)
@@ -37,6 +42,19 @@ var checkCommand = &command{
 			return report.Plan(os.Stdout, arguments[0], plan)
 		}
 	},
+}
+
+// printUnchecked stands in for the plan of a model whose shapes are not all known.
+func printUnchecked(model string, unchecked *check.UncheckedError, asJSON bool) error {
+	if !asJSON {
+		_, err := fmt.Printf("%s has no error that can be found, but it and its data are not fully checked.\n\n%v\n", model, unchecked)
+		return err
+	}
+	plan := result.Plan{Definitions: []result.Definition{}}
+	for _, call := range unchecked.Calls {
+		plan.Steps = append(plan.Steps, result.Step{Name: "unchecked", Detail: call.Span.Location() + ": " + call.Message})
+	}
+	return printJSON(plan)
 }
 
 var simulateCommand = &command{

@@ -18,8 +18,17 @@ type modelFlags struct {
 	set     []string
 }
 
+// newModelFlags declares the flags of a command that runs a model.
 func newModelFlags(flags *pflag.FlagSet, library *ir.Library) *modelFlags {
-	f := &modelFlags{config: hbm.Config{Library: library}}
+	f := newOfflineFlags(flags, library)
+	f.config.Offline = false
+	flags.StringArrayVar(&f.config.AllowRemote, "allow-remote", nil, "let the model call a server on `HOST` or HOST:PORT; may repeat")
+	return f
+}
+
+// newOfflineFlags declares the flags of a command that only looks at a model.
+func newOfflineFlags(flags *pflag.FlagSet, library *ir.Library) *modelFlags {
+	f := &modelFlags{config: hbm.Config{Library: library, Offline: true}}
 	flags.StringArrayVar(&f.set, "set", nil, "replace a const, as `name=expr`; may repeat")
 	f.options.Seed = flags.Uint64("seed", 1, "seed `N` of every random number")
 	flags.IntVar(&f.options.Threads, "threads", 0, "use `N` cores, by default all; the results do not change")
