@@ -41,7 +41,7 @@ type command struct {
 type action func(ctx context.Context, arguments []string) error
 
 func commands() []*command {
-	return slices.Concat([]*command{runCommand, checkCommand, simulateCommand}, storedCommands, []*command{newCommand, versionCommand})
+	return slices.Concat([]*command{runCommand, checkCommand, simulateCommand}, storedCommands, []*command{newCommand, docCommand, fmtCommand, lspCommand, versionCommand})
 }
 
 func usagef(format string, args ...any) error {
