@@ -55,6 +55,9 @@ type Config struct {
 	// Offline loads the model without contacting any host. If it calls one, it can be planned but not run;
 	// and if its shapes depend on an answer, the error is a [*check.UncheckedError].
 	Offline bool `json:"-"`
+
+	// read, if it is not nil, takes the place of the file system.
+	read func(path string) ([]byte, error)
 }
 
 // Model is a checked model.
@@ -63,6 +66,7 @@ type Model struct {
 	checked *ir.Model
 	sources *sync.Map // name → contents
 	servers *umbridge.Client
+	config  Config
 }
 
 // Sources returns the contents, by name, of the model's text and of every file that it has imported or
@@ -100,8 +104,11 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 	}
 	sources := &sync.Map{}
 	sources.Store(name, source)
+	if config.read == nil {
+		config.read = readFile
+	}
 	checking.Loader.ReadFile = func(path string) ([]byte, error) {
-		text, err := readFile(path)
+		text, err := config.read(path)
 		if err == nil {
 			sources.Store(path, text)
 		}
@@ -116,7 +123,7 @@ func Parse(name string, source []byte, config Config) (*Model, error) {
 		return nil, err
 	}
 	if syntaxErr == nil {
-		return &Model{name, checked, sources, servers}, nil
+		return &Model{name, checked, sources, servers, config}, nil
 	}
 	all, _ := errors.AsType[syntax.Diagnostics](syntaxErr)
 	more, _ := errors.AsType[syntax.Diagnostics](err)

@@ -31,14 +31,25 @@ type Options struct {
 	Threads int
 	// Budget is the time after which no more draws are added for accuracy; 0 means [DefaultBudget].
 	Budget time.Duration
+	// Out, if it is not empty, is a folder for the results, the report and the draws. Finished work is kept
+	// there, so that a run which is cut short goes on where it stopped. A folder that holds anything hbm did
+	// not write is refused.
+	Out string
 	// Progress, if it is not nil, is told how each set of jobs is getting on, from any goroutine.
 	Progress func(label string, done, total int)
 }
 
-// Run carries out the model's run statements.
+// Run carries out the model's run statements. If they succeed but [Options.Out] cannot be written, it
+// returns the results as well as the error.
 func (m *Model) Run(ctx context.Context, options Options) (*result.Run, error) {
+	if options.Out != "" {
+		return m.runInFolder(ctx, options)
+	}
+	return m.run(ctx, m.runner(options))
+}
+
+func (m *Model) run(ctx context.Context, runner *task.Runner) (*result.Run, error) {
 	defer m.servers.Follow(ctx)()
-	runner := m.runner(options)
 	results, err := runner.Run(ctx)
 	if err != nil {
 		return nil, err
@@ -61,13 +72,11 @@ func (m *Model) Simulate(ctx context.Context, w io.Writer, options Options) erro
 
 func (m *Model) runner(o Options) *task.Runner {
 	r := &task.Runner{Model: m.checked, Seed: *cmp.Or(o.Seed, new(uint64(1))), DataName: o.Data, Read: readData}
-	r.Pool = &work.Pool{
-		Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Progress: o.Progress,
-		Deadline: time.Now().Add(cmp.Or(o.Budget, DefaultBudget)),
-	}
+	budget := cmp.Or(o.Budget, DefaultBudget)
+	r.Pool = &work.Pool{Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Progress: o.Progress, Budget: budget, Deadline: time.Now().Add(budget)}
 	if o.DataReader != nil {
 		// A sweep over constants reads the data once for each value.
-		contents := sync.OnceValues(func() ([]byte, error) { return io.ReadAll(io.LimitReader(o.DataReader, data.MaxFileBytes+1)) })
+		contents := sync.OnceValues(func() ([]byte, error) { return readAll(o.DataReader) })
 		r.DataName, r.Read = cmp.Or(o.Data, "data"), func(name string, schema data.Schema) (*data.Set, error) {
 			text, err := contents()
 			if err != nil {
@@ -78,6 +87,9 @@ func (m *Model) runner(o Options) *task.Runner {
 	}
 	return r
 }
+
+// readAll reads no more of a data file than it takes to see that it is too large.
+func readAll(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, data.MaxFileBytes+1)) }
 
 func readData(path string, schema data.Schema) (*data.Set, error) {
 	file, err := os.Open(path)

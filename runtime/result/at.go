@@ -39,6 +39,39 @@ func (at At) MarshalJSON() ([]byte, error) {
 	return fmt.Appendf(nil, "{%s}", bytes.Join(entries, []byte(","))), nil
 }
 
+// UnmarshalJSON reads what MarshalJSON writes, in its order.
+func (at *At) UnmarshalJSON(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return fmt.Errorf("at must be an object, not %.20s", text)
+	}
+	for *at = nil; decoder.More(); {
+		name, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		s := Setting{Name: fmt.Sprint(name), IsList: value[0] == '['}
+		switch {
+		case value[0] == '"':
+			err = json.Unmarshal(value, &s.Law)
+		case s.IsList:
+			err = json.Unmarshal(value, &s.Values)
+		default:
+			s.Values = make(Vector, 1)
+			err = s.Values[0].UnmarshalJSON(value)
+		}
+		if err != nil {
+			return err
+		}
+		*at = append(*at, s)
+	}
+	return nil
+}
+
 // String returns "theta = 0.5, z ~ uniform", with long arrays cut short.
 func (at At) String() string {
 	const shown = 4

@@ -48,6 +48,21 @@ type Runner struct {
 	shared   *moments.Engine
 }
 
+// Inputs builds the model for every point of every run statement, so that it has read all the files that it
+// will. It returns the name of the data file or design, or "" if there is none.
+func (r *Runner) Inputs() (dataName string, err error) {
+	for index := 0; index < len(r.Model.Runs) && err == nil; index++ {
+		err = guard(func() error {
+			_, err := r.points(index)
+			return err
+		})
+	}
+	if r.DataName == "" && r.Model.Data != nil {
+		return r.Model.Data.Path, err
+	}
+	return r.DataName, err
+}
+
 // Run carries out the run statements in order.
 func (r *Runner) Run(ctx context.Context) (results []result.Result, err error) {
 	for index, statement := range r.Model.Runs {
