@@ -4,8 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
+	"sync"
 
 	"github.com/hbm-lang/hbm/backends/closedform"
 	"github.com/hbm-lang/hbm/ir"
@@ -20,6 +19,8 @@ type local struct {
 	cohort *design.Cohort
 	tally  *tally
 	graph  *Graph
+	// plain returns the tally of the moments without their slopes.
+	plain func() (*tally, error)
 
 	focus, mean, cov, meanSlope, covSlope *ir.Node
 	// above and below are leaves for the steps of the differences, or nil.
@@ -39,8 +40,15 @@ const (
 func newLocal(e *Engine, c *design.Cohort, bank *simulate.Bank) (Source, error) {
 	u, g := c.Unit, c.Unit.Model.Graph
 	l, centre := &local{engine: e, cohort: c}, g.Leaf(ir.Estimated, "centre", u.Entry)
-	counted := func(n *ir.Node) *ir.Node { return ir.Select(u.Counted, n, g.Number(0)) }
-	signal, noise := counted(bank.Forward.Signal).Sub(centre), counted(bank.Forward.NoiseVariance)
+	// An entry that does not count is given a variance, so that the covariance has a factor.
+	signal := ir.Select(u.Counted, bank.Forward.Signal, g.Number(0)).Sub(centre)
+	noise := ir.Select(u.Counted, bank.Forward.NoiseVariance, g.Number(1))
+	levels := func(w []*ir.Node) []*ir.Node {
+		return []*ir.Node{w[0].Sum(ir.Batch), products(u.Index, w[0], w[0]), w[1].Sum(ir.Batch)}
+	}
+	l.plain = sync.OnceValues(func() (*tally, error) {
+		return newTally(bank, centre, simulate.Cost(signal, noise), levels(bank.Wide(signal, noise))...)
+	})
 
 	var along *ir.Dim
 	var draws, sums []*ir.Node
@@ -49,16 +57,15 @@ func newLocal(e *Engine, c *design.Cohort, bank *simulate.Bank) (Source, error) 
 		l.above, l.below = g.Leaf(ir.Estimated, "step", along), g.Leaf(ir.Estimated, "step", along)
 		draws = slices.Concat([]*ir.Node{signal, noise}, l.moved(l.above, along, signal, noise), l.moved(l.below.Neg(), along, signal, noise))
 		w, span := bank.Wide(draws...), l.above.Add(l.below)
-		sums = []*ir.Node{w[0].Sum(ir.Batch), products(u.Index, w[0], w[0]), w[1].Sum(ir.Batch),
+		sums = append(levels(w),
 			w[2].Sub(w[4]).Sum(ir.Batch).Div(span),
 			products(u.Index, w[2], w[2]).Sub(products(u.Index, w[4], w[4])).Div(span.Times(2)),
-			w[3].Sub(w[5]).Sum(ir.Batch).Div(span)}
+			w[3].Sub(w[5]).Sum(ir.Batch).Div(span))
 	} else {
 		values, slopes, direction := u.Model.Differentiate(signal, noise)
 		draws, along = slices.Concat(values, slopes), direction
 		w := bank.Wide(draws...)
-		sums = []*ir.Node{w[0].Sum(ir.Batch), products(u.Index, w[0], w[0]), w[1].Sum(ir.Batch),
-			w[2].Sum(ir.Batch), products(u.Index, w[2], w[0]), w[3].Sum(ir.Batch)}
+		sums = append(levels(w), w[2].Sum(ir.Batch), products(u.Index, w[2], w[0]), w[3].Sum(ir.Batch))
 	}
 	for i := ofSignalSlope; i <= ofNoiseSlope; i++ {
 		sums[i] = sums[i].Expand(along)
@@ -101,26 +108,33 @@ func (l *local) Extend(ctx context.Context, draws int) error {
 	return l.tally.extend(ctx, l.engine.Pool, draws)
 }
 
-func (l *local) Focus(ctx context.Context, theta []float64) error {
+// fork returns a source for the same cohort, which may have a focus of its own.
+func (l *local) fork() *local {
+	other, t := *l, *l.tally
+	other.tally, t.draws = &t, 0
+	return &other
+}
+
+func (l *local) Focus(ctx context.Context, theta []float64) (err error) {
 	if l.tally.draws > 0 && slices.Equal(theta, l.tally.theta) {
 		return nil
 	}
+	draws := l.engine.firstDraws(l.cohort.Unit.Entry.Len, l.cohort.Cases, l.tally.cost)
 	if l.above != nil {
-		return l.findSteps(ctx, theta)
+		_, err = l.glance(ctx, theta, simulate.Span{To: min(draws, 4096)})
+	} else {
+		err = l.tally.start(ctx, l.cohort, theta, nil)
 	}
-	return l.begin(ctx, theta, nil)
-}
-
-func (l *local) begin(ctx context.Context, theta []float64, steps ir.Values) error {
-	if err := l.tally.start(ctx, l.cohort, theta, steps); err != nil {
+	if err != nil {
 		return err
 	}
-	return l.Extend(ctx, l.engine.firstDraws(l.cohort.Unit.Entry.Len, l.cohort.Cases, l.tally.cost))
+	return l.Extend(ctx, draws)
 }
 
-// findSteps sizes each difference so that it moves the moments by about a twentieth of their scale.
-// That is wide enough for many draws to jump, and its own error is near 0.1%.
-func (l *local) findSteps(ctx context.Context, theta []float64) error {
+// glance starts the tally at θ, and returns the sums over a span. It sizes each difference so that it moves the
+// moments by about a twentieth of their scale. That is wide enough for many draws to jump, and its own error
+// is near 0.1%.
+func (l *local) glance(ctx context.Context, theta []float64, span simulate.Span) ([]float64, error) {
 	const wanted, tries = 0.05, 12
 	lower, upper := l.cohort.Unit.Model.Bounds()
 	steps, count := make([]float64, len(theta)), len(theta)
@@ -132,61 +146,97 @@ func (l *local) findSteps(ctx context.Context, theta []float64) error {
 		for k, x := range theta {
 			above[k], below[k] = min(steps[k], (upper[k]-x)/2), min(steps[k], (x-lower[k])/2)
 		}
-		if err := l.begin(ctx, theta, ir.Values{l.above: above, l.below: below}); err != nil {
-			return err
+		var bound ir.Values
+		if l.above != nil {
+			bound = ir.Values{l.above: above, l.below: below}
+		}
+		if err := l.tally.start(ctx, l.cohort, theta, bound); err != nil {
+			return nil, err
+		}
+		sums, err := l.tally.sum(ctx, span)
+		if err != nil || l.above == nil {
+			return sums, err
 		}
 		suits := true
-		for k, rate := range l.rates() {
+		for k, rate := range rates(l.tally.moments(slices.Clone(sums))) {
 			if moved := rate * steps[k]; moved > 2*wanted || moved < wanted/2 && steps[k] <= min(above[k], below[k]) {
 				steps[k], suits = steps[k]*min(max(wanted/moved, 0.1), 4), false
 			}
 		}
 		if suits || try == tries {
-			return nil
+			return sums, nil
 		}
 	}
 }
 
 // rates returns how fast each entry of θ moves a mean or a variance, in units of its scale.
-func (l *local) rates() []float64 {
-	tables, p, count, cases := l.Tables(simulate.All), l.cohort.Unit.Entry.Len, len(l.tally.theta), l.cohort.Cases
-	rates := make([]float64, count)
+func rates(cases []Numbers) []float64 {
+	p, rates := len(cases[0].Mean), make([]float64, len(cases[0].MeanSlope))
 	for k := range rates {
 		for i := range p {
-			variance := floats.Sum(tables[l.cov][(i*p+i)*cases:][:cases])
+			var variance, ofMean, ofVariance float64
+			for _, n := range cases {
+				variance += n.Cov[i*p+i]
+				ofMean += math.Abs(n.MeanSlope[k][i])
+				ofVariance += math.Abs(n.CovSlope[k][i*p+i])
+			}
 			if variance > 0 {
-				rates[k] = max(rates[k],
-					floats.Norm(tables[l.meanSlope][(i*count+k)*cases:][:cases], 1)/math.Sqrt(variance*float64(cases)),
-					floats.Norm(tables[l.covSlope][((i*p+i)*count+k)*cases:][:cases], 1)/variance)
+				rates[k] = max(rates[k], ofMean/math.Sqrt(variance*float64(len(cases))), ofVariance/variance)
 			}
 		}
 	}
 	return rates
 }
 
-func (l *local) Tables(without int) ir.Values {
-	p, count, cases := l.cohort.Unit.Entry.Len, len(l.tally.theta), l.cohort.Cases
+// moments turns the sums of a local source's functions, or of the first three, into each case's moments. It
+// works in place.
+func (t *tally) moments(sums []float64) []Numbers {
+	p, cases := t.sizes[ofSignal], make([]Numbers, t.cases())
+	for c, a := range t.averages(sums) {
+		d, n := a[ofSignal], &cases[c]
+		n.Cov = centred(a[ofProducts], d)
+		if len(a) > ofSignalSlope {
+			n.MeanSlope, n.CovSlope = slices.Collect(slices.Chunk(a[ofSignalSlope], p)), slices.Collect(slices.Chunk(a[ofProductSlope], p*p))
+		}
+		for k, slope := range n.MeanSlope {
+			half := n.CovSlope[k]
+			for i := range p {
+				for j := range i + 1 {
+					whole := half[i*p+j] + half[j*p+i] - slope[i]*d[j] - d[i]*slope[j]
+					half[i*p+j], half[j*p+i] = whole, whole
+				}
+				half[i*p+i] += a[ofNoiseSlope][k*p+i]
+			}
+		}
+		for i := range p {
+			n.Cov[i*p+i] += a[ofNoise][i]
+			d[i] += t.centres[c][i]
+		}
+		n.Mean = d
+	}
+	return cases
+}
+
+func (l *local) Tables(without int) ir.Values { return l.tablesOf(l.tally.sums.Without(without)) }
+
+func (l *local) tablesOf(sums []float64) ir.Values {
+	count, cases := len(l.tally.theta), l.cohort.Cases
 	tables := ir.Values{l.focus: l.tally.theta}
 	for _, leaf := range []*ir.Node{l.mean, l.cov, l.meanSlope, l.covSlope} {
 		tables[leaf] = make([]float64, leaf.Shape.Size()*cases)
 	}
-	mean, cov, meanSlope, covSlope := tables[l.mean], tables[l.cov], tables[l.meanSlope], tables[l.covSlope]
-	for c, a := range l.tally.averages(l.tally.sums.Without(without)) {
-		d, spread := a[ofSignal], centred(a[ofProducts], a[ofSignal])
-		for i := range p {
-			mean[i*cases+c] = l.tally.centres[c][i] + d[i]
-			spread[i*p+i] += a[ofNoise][i]
-			for j := range p {
-				cov[(i*p+j)*cases+c] = spread[i*p+j]
-			}
-			for k := range count {
-				slope, half := a[ofSignalSlope][k*p:], a[ofProductSlope][k*p*p:]
-				meanSlope[(i*count+k)*cases+c] = slope[i]
-				for j := range p {
-					covSlope[((i*p+j)*count+k)*cases+c] = half[i*p+j] + half[j*p+i] - slope[i]*d[j] - d[i]*slope[j]
-				}
-				covSlope[((i*p+i)*count+k)*cases+c] += a[ofNoiseSlope][k*p+i]
-			}
+	scatter := func(leaf *ir.Node, first, stride int, values []float64) {
+		table := tables[leaf]
+		for i, v := range values {
+			table[first+i*stride] = v
+		}
+	}
+	for c, n := range l.tally.moments(sums) {
+		scatter(l.mean, c, cases, n.Mean)
+		scatter(l.cov, c, cases, n.Cov)
+		for k := range count {
+			scatter(l.meanSlope, k*cases+c, count*cases, n.MeanSlope[k])
+			scatter(l.covSlope, k*cases+c, count*cases, n.CovSlope[k])
 		}
 	}
 	return tables

@@ -2,7 +2,7 @@
 //
 // It takes the best method that the graph allows: a closed form; Gauss–Hermite quadrature over a few
 // scalar latents; one bank of draws for every θ, where θ separates from the latents; and otherwise
-// simulation at one θ. Simulated statistics enter the graph as leaves, so that whatever is computed from
+// simulation at one θ, or an emulator over the θ that a posterior reaches. Simulated statistics enter the graph as leaves, so that whatever is computed from
 // the moments can be computed again without each replicate, which gives its error and its bias.
 package moments
 
@@ -58,7 +58,8 @@ type Source interface {
 	Draws() int
 	// Extend raises the number of draws.
 	Extend(ctx context.Context, draws int) error
-	// Global reports whether the graph holds at every θ, and not only to first order at the focus.
+	// Global reports whether the graph holds at every θ where it is finite, and not only to first order
+	// at the focus.
 	Global() bool
 }
 
@@ -140,30 +141,59 @@ func (e *Engine) plan(c *design.Cohort, deterministic bool) (source Source, err 
 
 // Focus makes the moments accurate near θ, and reports whether a graph or a table changed.
 func (s *Set) Focus(ctx context.Context, theta []float64) (changed bool, err error) {
-	for k, source := range s.Sources {
-		graph, draws := source.Graph(), source.Draws()
-		err := source.Focus(ctx, theta)
-		if errors.Is(err, errSlowQuadrature) {
-			if s.Sources[k], err = s.Engine.plan(s.Cohorts[k], false); err == nil {
-				err = s.Sources[k].Focus(ctx, theta)
-			}
+	if changed, err = s.CheckRules(ctx, [][]float64{theta}); err != nil {
+		return false, err
+	}
+	for _, source := range s.Sources {
+		if _, rule := source.(*quadrature); rule {
+			continue
 		}
-		if err != nil {
+		graph, draws := source.Graph(), source.Draws()
+		if err := source.Focus(ctx, theta); err != nil {
 			return false, err
 		}
-		changed = changed || graph != s.Sources[k].Graph() || draws != s.Sources[k].Draws()
+		changed = changed || graph != source.Graph() || draws != source.Draws()
 	}
 	return changed, nil
 }
 
-// Begin makes the first draws, and leaves quadrature rules to be checked where the estimate is. θ serves
-// only to describe a failure.
-func (s *Set) Begin(ctx context.Context, theta []float64) error {
-	for _, source := range s.Sources {
-		if _, rule := source.(*quadrature); !rule {
-			if err := source.Focus(ctx, theta); err != nil {
-				return err
+// CheckRules refines the quadrature rules until they hold at each θ, and reports whether one changed. A rule
+// that does not converge gives way to simulation, which may not be global.
+func (s *Set) CheckRules(ctx context.Context, thetas [][]float64) (changed bool, err error) {
+	for _, theta := range thetas {
+		for k, source := range s.Sources {
+			if _, rule := source.(*quadrature); !rule {
+				continue
 			}
+			graph := source.Graph()
+			if err = source.Focus(ctx, theta); errors.Is(err, errSlowQuadrature) {
+				if s.Sources[k], err = s.Engine.plan(s.Cohorts[k], false); err == nil && s.Sources[k].Global() {
+					err = s.Sources[k].Focus(ctx, theta)
+				}
+			}
+			if err != nil {
+				return false, err
+			}
+			changed = changed || graph != s.Sources[k].Graph()
+		}
+	}
+	return changed, nil
+}
+
+// Begin makes the first draws. It leaves quadrature rules to be checked where the estimate is, and what is not
+// global to be sketched. θ serves only to describe a failure.
+func (s *Set) Begin(ctx context.Context, theta []float64) (err error) {
+	for _, source := range s.Sources {
+		switch source := source.(type) {
+		case *separated:
+			err = source.Focus(ctx, theta)
+		case *local:
+			if err = source.affordable(); err == nil {
+				err = source.tally.bank.Extend(ctx, s.Engine.Pool, simulate.Replicates*source.fewDraws())
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package moments
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -26,8 +27,24 @@ func (s *Set) For(d *design.Design) (*Set, bool) {
 			if !maps.EqualFunc(c.Inputs, s.Cohorts[k].Inputs, slices.Equal) {
 				return nil, false
 			}
+			source = borrowed{source}
 		}
 		other.Sources = append(other.Sources, source)
 	}
 	return other, true
+}
+
+// borrowed hides an emulator from Emulate and Cover, which would refine it for other data.
+type borrowed struct{ Source }
+
+// Holds returns an error if θ lies outside the region that the moments were emulated in.
+func (s *Set) Holds(ctx context.Context, theta []float64) error {
+	for _, source := range s.Sources {
+		if b, ok := source.(borrowed); ok && b.Global() {
+			if err := b.Focus(ctx, theta); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -63,42 +63,66 @@ const pilotDraws = 8
 func (t *tally) start(ctx context.Context, cohort *design.Cohort, theta []float64, bound ir.Values) error {
 	t.cohort, t.theta, t.bound, t.sums, t.draws = cohort, slices.Clone(theta), bound, simulate.Sums{}, 0
 	t.centres = slices.Repeat([][]float64{make([]float64, t.sizes[0])}, t.cases())
-	pilot, err := t.run(ctx, simulate.Span{To: pilotDraws})
+	pilot, err := t.sum(ctx, simulate.Span{To: pilotDraws})
 	if err != nil {
 		return err
 	}
 	for k, averages := range t.averages(pilot) {
-		t.centres[k] = averages[0]
+		if simulate.Finite(averages[0]) {
+			t.centres[k] = slices.Clone(averages[0])
+		}
 	}
 	return nil
 }
 
-// run returns the number of draws, and then each case's sums.
-func (t *tally) run(ctx context.Context, span simulate.Span) ([]float64, error) {
+// ofCase returns the draws that stand for a span in one case, and the case's inputs.
+func (t *tally) ofCase(k int, span simulate.Span) (simulate.Span, ir.Values) {
+	span.From, span.To = k*caseStride+span.From, k*caseStride+span.To
+	if t.cohort == nil {
+		return span, nil
+	}
+	return span, design.At(t.cohort.Inputs, k)
+}
+
+// sum returns the number of draws, and then each case's sums. Where the model fails they are not finite.
+func (t *tally) sum(ctx context.Context, span simulate.Span) ([]float64, error) {
 	m := t.program.Borrow()
 	defer m.Release()
 	t.bank.Unit.Model.Bind(m, t.theta)
 	m.BindAll(t.bound)
-	sums := []float64{float64(span.To - span.From)}
+	sums := append(make([]float64, 0, 1+t.cases()*t.size()), float64(span.To-span.From))
 	for k := 0; k < t.cases() && ctx.Err() == nil; k++ {
-		var inputs ir.Values
-		if t.cohort != nil {
-			inputs = design.At(t.cohort.Inputs, k)
-		}
+		own, inputs := t.ofCase(k, span)
 		m.BindAll(inputs)
 		m.Bind(t.centre, t.centres[k])
-		own, before := simulate.Span{Replicate: span.Replicate, From: k*caseStride + span.From, To: k*caseStride + span.To}, len(sums)
 		if err := t.bank.Run(m, own, nil); err != nil {
 			return nil, err
 		}
 		for i := range t.sizes {
 			sums = append(sums, m.Output(i)...)
 		}
-		if !simulate.Finite(sums[before:]) {
-			return nil, t.bank.Trace(own, t.theta, inputs, t.cohort.DescribeCase(k), "a moment, or its derivative,")
-		}
 	}
 	return sums, ctx.Err()
+}
+
+// size returns the number of sums in one case.
+func (t *tally) size() (size int) {
+	for _, own := range t.sizes {
+		size += own
+	}
+	return size
+}
+
+// run is sum, with an error that names the statement where the model fails.
+func (t *tally) run(ctx context.Context, span simulate.Span) ([]float64, error) {
+	sums, err := t.sum(ctx, span)
+	for k := 0; err == nil && k < t.cases(); k++ {
+		if !simulate.Finite(sums[1+k*t.size():][:t.size()]) {
+			own, inputs := t.ofCase(k, span)
+			err = t.bank.Trace(own, t.theta, inputs, t.cohort.DescribeCase(k), "a moment, or its derivative,")
+		}
+	}
+	return sums, err
 }
 
 // extend raises the number of draws for each case.

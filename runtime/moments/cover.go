@@ -1,0 +1,303 @@
+package moments
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/runtime/emulate"
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/simulate"
+)
+
+// Mode is a peak of a posterior, with its standard deviations.
+type Mode struct{ Theta, SD []float64 }
+
+// Site is a parameter value at which the moments are needed.
+type Site struct {
+	Theta []float64
+	// Depth is how far the log posterior there lies below its peak.
+	Depth float64
+	// Drawn says that the posterior is known to reach the site, so that the model must not fail there.
+	Drawn bool
+}
+
+// tolerance is the error that the moments may have, in Fisher's metric for all the units.
+func (s Site) tolerance() float64 { return 0.03 * (1 + max(s.Depth, 0)) }
+
+// matters reports whether the posterior has more than a trace of its mass as deep as this.
+func (s Site) matters(dim int) bool { return s.Drawn && s.Depth < 4+float64(dim)/2 }
+
+// Emulate makes the moments that hold only to first order into emulators, and anchors these at the modes. The
+// highest mode comes first. It reports whether that changed them. Cover must follow.
+func (s *Set) Emulate(ctx context.Context, modes []Mode) (changed bool, err error) {
+	for k, source := range s.Sources {
+		if l, ok := source.(*local); ok {
+			if err := l.affordable(); err != nil {
+				return false, err
+			}
+			source = newEmulator(l)
+		}
+		if e, ok := source.(*emulator); ok {
+			moved, err := e.anchorAt(ctx, modes)
+			if err != nil {
+				return false, err
+			}
+			s.Sources[k], changed = e, changed || moved
+		}
+	}
+	return changed, nil
+}
+
+// Emulated reports whether Cover has anything to check.
+func (s *Set) Emulated() bool {
+	return slices.ContainsFunc(s.Sources, func(source Source) bool {
+		_, ok := source.(*emulator)
+		return ok
+	})
+}
+
+// Cover checks the emulators at the sites that are farthest from all that they were fitted to, and refines them
+// until they pass. It reports whether that changed them.
+func (s *Set) Cover(ctx context.Context, sites []Site) (changed bool, err error) {
+	for _, source := range s.Sources {
+		if e, ok := source.(*emulator); ok {
+			refined, err := e.cover(ctx, sites)
+			if err != nil {
+				return false, err
+			}
+			changed = changed || refined
+		}
+	}
+	return changed, nil
+}
+
+// Rough reports whether an emulator needed more draws than the budget allowed.
+func (s *Set) Rough() bool {
+	return slices.ContainsFunc(s.Sources, func(source Source) bool {
+		e, ok := source.(*emulator)
+		return ok && slices.ContainsFunc(e.patches, func(p *patch) bool { return p.rough })
+	})
+}
+
+// anchorAt gives each mode a patch at first. Later it moves a patch whose highest mode has strayed, and drops
+// those that have none.
+func (e *emulator) anchorAt(ctx context.Context, modes []Mode) (changed bool, err error) {
+	// With a draw for each unit, more draws move a mode by about one standard deviation. Weighing modes against
+	// each other takes more, since every moment's error counts.
+	draws := float64(len(e.local.cohort.Units)) / float64(e.local.cohort.Cases)
+	if len(modes) > 1 {
+		draws *= max(1, float64(e.size())/50)
+	}
+	var kept []*patch
+	for _, mode := range modes {
+		p := &patch{emulator: e}
+		if e.patches != nil {
+			p = e.patches[e.patchOf(mode.Theta)]
+		}
+		if !slices.Contains(kept, p) {
+			kept = append(kept, p)
+			if p.anchor == nil || p.strayedFrom(mode) {
+				changed, err = true, p.moveTo(ctx, mode, simulate.CeilPower(draws))
+			}
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if changed = changed || len(kept) < len(e.patches); changed {
+		e.patches = kept
+		e.publish()
+	}
+	return changed, nil
+}
+
+func (p *patch) strayedFrom(mode Mode) bool {
+	const deviations = 3
+	return slices.ContainsFunc(p.entries, func(k int) bool {
+		return math.Abs(mode.Theta[k]-p.anchor.tally.theta[k]) > deviations*mode.SD[k]
+	})
+}
+
+func (e *emulator) cover(ctx context.Context, sites []Site) (changed bool, err error) {
+	own := make([][]Site, len(e.patches))
+	for _, site := range sites {
+		i := e.patchOf(site.Theta)
+		own[i] = append(own[i], site)
+	}
+	for i, p := range e.patches {
+		if len(own[i]) == 0 {
+			continue
+		}
+		r, resized := p.enclose(own[i])
+		refined, err := p.refine(ctx, r)
+		if err != nil {
+			return false, err
+		}
+		changed = changed || resized || refined
+	}
+	if changed {
+		e.publish()
+	}
+	return changed, nil
+}
+
+// region is the sites of one patch. Their points are the chart's variables, in quarters of their range.
+type region struct {
+	sites  []Site
+	points [][]float64
+	units  []float64
+}
+
+func (r region) scaled(at []float64) []float64 {
+	return floats.DivTo(make([]float64, len(at)), at, r.units)
+}
+
+// enclose sizes the patch for the sites, and reports whether its size changed.
+func (p *patch) enclose(sites []Site) (r region, changed bool) {
+	r.sites = sites
+	for _, site := range sites {
+		r.points = append(r.points, p.variables(site.Theta))
+	}
+	for k := range p.chart {
+		lower, upper := 0.0, 0.0
+		for _, at := range r.points {
+			lower, upper = min(lower, at[k]), max(upper, at[k])
+		}
+		changed = p.chart[k].enclose(lower, upper) || changed
+		r.units = append(r.units, max(upper-lower, 1e-3)/4)
+	}
+	for _, at := range r.points {
+		floats.Div(at, r.units)
+	}
+	return r, changed
+}
+
+const (
+	// A patch has at most so many nodes, and so many more for each parameter.
+	baseNodes, nodesPerParameter = 100, 100
+	// noiseShare is the part of the tolerance that the Monte Carlo error of the nodes may take.
+	noiseShare = 0.5
+	// Once a check has failed, the next must pass with this to spare, so that later ones seldom fail.
+	spare = 0.6
+)
+
+// refine probes the patch, and fits it again with the probes as nodes, until a round of probes passes.
+func (p *patch) refine(ctx context.Context, r region) (changed bool, err error) {
+	if p.base.value == nil {
+		if err := p.prepare(ctx); err != nil {
+			return false, err
+		}
+		p.fit(r)
+		changed = true
+	}
+	for limit := 1.0; ; limit, changed = spare, true {
+		probes := p.probes(r)
+		start := time.Now()
+		if err := p.simulateNodes(ctx, probes); err != nil {
+			return false, err
+		}
+		perNode := time.Since(start) / time.Duration(max(len(probes), 1))
+		worst, miss, noise, err := p.judge(ctx, probes)
+		if err != nil {
+			return false, err
+		}
+		p.nodes = append(p.nodes, probes...)
+		noisy := noise > noiseShare*limit
+		p.rough = noisy && (4*p.draws > caseStride || !p.local.engine.Pool.Affords(4*perNode*time.Duration(len(p.nodes))))
+		switch {
+		case noisy && !p.rough:
+			err = p.redraw(ctx)
+		case miss <= limit || p.rough && miss <= 3*noise:
+			return changed, nil
+		case len(p.nodes) > baseNodes+nodesPerParameter*len(p.chart):
+			err = plan.Unreliablef("the moments vary too sharply to be emulated: after %d parameter values they are still off by %.2g standard deviations at %s; "+
+				"narrow the priors", len(p.nodes), miss*worst.tolerance(), p.local.cohort.Unit.Model.Describe(worst.Theta))
+		}
+		if err != nil {
+			return false, err
+		}
+		p.fit(r)
+	}
+}
+
+// prepare simulates the base, with enough draws for its covariance to be regular.
+func (p *patch) prepare(ctx context.Context) error {
+	err := p.simulateBase(ctx)
+	for try := 0; err == nil && !simulate.Finite(p.base.value); try++ {
+		if try == singularTries {
+			return p.singular(p.anchor.tally.theta)
+		}
+		err = p.redraw(ctx)
+	}
+	return err
+}
+
+// redraw simulates the base and the nodes again, with four times the draws.
+func (p *patch) redraw(ctx context.Context) error {
+	p.draws *= 4
+	if err := p.simulateBase(ctx); err != nil {
+		return err
+	}
+	return p.simulateNodes(ctx, p.nodes)
+}
+
+func (p *patch) singular(theta []float64) error {
+	return plan.Unreliablef("the covariance of the observations is singular in %d draws at %s; add noise, or observe fewer values",
+		p.draws, p.local.cohort.Unit.Model.Describe(theta))
+}
+
+// probes returns new nodes at the sites that lie farthest from the old ones. Every other one is from the bulk
+// of the posterior, where the tolerance is tight.
+func (p *patch) probes(r region) (probes []*node) {
+	known := [][]float64{make([]float64, len(p.chart))}
+	for _, n := range p.nodes {
+		known = append(known, r.scaled(p.variables(n.Theta)))
+	}
+	for _, depth := range []float64{math.Inf(1), 2 + float64(len(p.chart))/2} {
+		var sites []Site
+		var points [][]float64
+		for i, site := range r.sites {
+			if site.Depth <= depth {
+				sites, points = append(sites, site), append(points, r.points[i])
+			}
+		}
+		for _, i := range emulate.Farthest(points, known, max(1+len(p.chart), len(p.nodes)/8)) {
+			probes, known = append(probes, &node{Site: sites[i]}), append(known, points[i])
+		}
+	}
+	return probes
+}
+
+// judge returns the probe with the largest miss, that miss, and the probes' typical noise, over their tolerances.
+func (p *patch) judge(ctx context.Context, probes []*node) (worst *node, miss, noise float64, err error) {
+	for _, n := range probes {
+		if !n.failed() {
+			ownMiss, ownNoise := p.errorsAt(n)
+			if noise = math.Hypot(noise, ownNoise/math.Sqrt(float64(len(probes)))); ownMiss >= miss {
+				worst, miss = n, ownMiss
+			}
+		} else if n.matters(len(p.chart)) {
+			if err := p.explain(ctx, n); err != nil {
+				return nil, 0, 0, err
+			}
+			noise = math.Inf(1)
+		}
+	}
+	return worst, miss, noise, nil
+}
+
+// explain returns the cause of a node's failure, or nil if more draws may mend it.
+func (p *patch) explain(ctx context.Context, n *node) error {
+	t, err := p.plainAt(n.Theta)
+	for half := 0; half < 2 && err == nil; half++ {
+		_, err = t.run(ctx, simulate.Span{Replicate: half, To: p.draws})
+	}
+	if err == nil && p.draws > p.local.fewDraws()<<(2*singularTries) {
+		return p.singular(n.Theta)
+	}
+	return err
+}
