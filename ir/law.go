@@ -35,12 +35,17 @@ type Law struct {
 	Chart *Chart
 	// Lifetime is set by a law of a time and a status.
 	Lifetime *Lifetime
+	// Process is set by a law of random measures, and From by the law of a draw from one.
+	Process *Process
+	From    *Measure
 }
 
 // Lifetime describes a right-censored time to an event, whose cumulative hazard is Risk·Cumulative.
 type Lifetime struct {
 	Axis             *Axis
 	Cumulative, Risk *Node // Cumulative is a field over Axis
+	// Informative says that the law of the censoring has unknowns, and so is part of the likelihood.
+	Informative bool
 }
 
 // Chart writes a value as a function of independent coordinates.

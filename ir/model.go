@@ -9,6 +9,9 @@ type Model struct {
 	// Statements holds every numeric value that the top level names, in order.
 	Statements []*Statement
 
+	// Measure is set if the parameter is a random measure. There is then no other.
+	Measure *Measure
+
 	// GroupBy is the column of "unit by", or empty.
 	GroupBy string
 	// Unit lowers the unit block for units with that many rows (1 in a plain unit), and keeps the
@@ -127,7 +130,8 @@ const (
 	SetsUnits
 )
 
-// Setting is one entry of an at clause. It has Values or a Law.
+// Setting is one entry of an at clause. It has Values or a Law, or both for a random distribution,
+// whose value is the position of its law in [Measure.Truths].
 type Setting struct {
 	Name   string
 	Place  string

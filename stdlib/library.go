@@ -10,6 +10,7 @@ import (
 	"github.com/hbm-lang/hbm/stdlib/fields"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 	"github.com/hbm-lang/hbm/stdlib/maths"
+	"github.com/hbm-lang/hbm/stdlib/measures"
 	"github.com/hbm-lang/hbm/stdlib/observed"
 	"github.com/hbm-lang/hbm/stdlib/ode"
 	"github.com/hbm-lang/hbm/stdlib/paths"
@@ -28,6 +29,7 @@ func Library() *ir.Library {
 			dist.Functions(),
 			paths.Functions(),
 			fields.Functions(),
+			measures.Functions(),
 			observed.Functions(),
 			linear.Functions(),
 			pde.Functions(),

@@ -34,7 +34,7 @@ func (ev *evaluator) depend(name *syntax.Ident, b *binding) {
 
 // dependencies returns the roles behind a value of the current statement.
 func (ev *evaluator) dependencies(v ir.Value) (roles []ir.Role) {
-	if n, ok := v.(*ir.Node); ok {
+	if n := variableNode(v); n != nil {
 		return rolesOf(n)
 	}
 	for _, d := range ev.uses {

@@ -93,6 +93,8 @@ func (ev *evaluator) numeric(at syntax.Node, v ir.Value) *ir.Node {
 		return v.Node()
 	case *ir.Law:
 		ev.fail(at, "draw a value from it first, with `param name ~ law` or `latent name ~ law`", "expected numbers, found %s", v.Describe())
+	case ir.RandomDistribution:
+		ev.fail(at, "read it with cdf, quantile, mean or expect", "expected numbers, found %s", v.Describe())
 	case function:
 		ev.fail(at, "call it: "+v.signature().Signature(), "expected numbers, found a function")
 	default:

@@ -137,7 +137,7 @@ func (ev *evaluator) atCoordinates(s *scope, e *syntax.Index, u *ir.Node, args [
 	if len(at) < len(args) {
 		return nil
 	}
-	return ev.try(e, func() ir.Value { return interpolate(u, at) })
+	return ev.try(e, func() ir.Value { return interpolate(u, at, ev.model.Measure) })
 }
 
 // axisOf finds the axis of u that a name means: the axis that the name stands
@@ -165,8 +165,9 @@ func (ev *evaluator) axisOf(s *scope, u *ir.Node, name *syntax.Ident) *ir.Axis {
 	return nil
 }
 
-// interpolate reads u at paired coordinates. Their lists go inside those of u.
-func interpolate(u *ir.Node, at []ir.Coordinate) *ir.Node {
+// interpolate reads u at paired coordinates. Their lists go inside those of u. The model's
+// measure may be nil.
+func interpolate(u *ir.Node, at []ir.Coordinate, measure *ir.Measure) *ir.Node {
 	values := make([]*ir.Node, len(at))
 	for i, c := range at {
 		values[i] = c.Value
@@ -187,7 +188,11 @@ func interpolate(u *ir.Node, at []ir.Coordinate) *ir.Node {
 		}
 	}
 	for i, c := range at {
-		u = c.Axis.At(u, values[i])
+		if measure != nil && values[i].IsConstant() {
+			u = measure.At(c.Axis, u, values[i])
+		} else {
+			u = c.Axis.At(u, values[i])
+		}
 	}
 	for _, pair := range hidden {
 		u = u.Rename(pair[0], pair[1])

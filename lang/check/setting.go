@@ -43,6 +43,9 @@ func (ev *evaluator) setting(s *scope, entry syntax.Setting) *ir.Setting {
 		return nil
 	}
 	setting := &ir.Setting{Name: entry.Name.Name, Place: entry.Name.Location(), Target: target}
+	if m := ev.model.Measure; m != nil && m.Axis == nil && current == m.Leaf {
+		return ev.truth(entry, setting, value)
+	}
 	if _, isLaw := value.(*ir.Law); isLaw || entry.Drawn {
 		if setting.Law = ev.inputLaw(entry, target, current, value); setting.Law == nil {
 			return nil
@@ -77,7 +80,7 @@ func (ev *evaluator) target(s *scope, name *syntax.Ident) (ir.Target, *ir.Node) 
 			continue
 		}
 		target, settable := targets[b.keyword]
-		if n, numeric := b.value.(*ir.Node); b.value == nil || settable && numeric {
+		if n := variableNode(b.value); b.value == nil || settable && n != nil {
 			ev.info.use(name.Span, b)
 			return target, n
 		}

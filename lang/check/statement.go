@@ -29,6 +29,7 @@ func (ev *evaluator) lowerModel() {
 		ev.fail(syntax.Span{Source: ev.main.Source}, "add `unit { observe y ~ law }`", "the model has no unit block, so it observes nothing")
 	}
 	ev.checkUnitNames(s)
+	ev.checkMeasure()
 	for i, stmt := range data {
 		if i > 0 {
 			ev.fail(keyword(stmt), "keep one; --data replaces it", "a model has only one data statement")
@@ -39,7 +40,9 @@ func (ev *evaluator) lowerModel() {
 		tasks = ev.Do
 	}
 	for _, task := range tasks {
-		ev.model.Runs = append(ev.model.Runs, ev.run(s, task))
+		run := ev.run(s, task)
+		ev.checkMeasureTask(task, run)
+		ev.model.Runs = append(ev.model.Runs, run)
 	}
 	if len(tasks) == 0 {
 		ev.model.Runs = []*ir.Run{{Place: ev.main.Source.Name, Task: impliedTask}}
@@ -206,6 +209,8 @@ func (ev *evaluator) variable(s *scope, stmt *syntax.Draw, role ir.Role, rows *i
 	law := ev.law(stmt.Law, ev.eval(s, stmt.Law), "write `let "+stmt.Name.Name+" = …` to name a value")
 	switch {
 	case law == nil:
+	case law.Process != nil:
+		return ev.measure(s, stmt, role, law)
 	case law.Outcomes > 1:
 		ev.fail(stmt.Law, "", "%s has %d outcomes, and can only be observed", law.Describe(), law.Outcomes)
 		law = nil
@@ -226,6 +231,9 @@ func (ev *evaluator) variable(s *scope, stmt *syntax.Draw, role ir.Role, rows *i
 
 // law returns a value as a law, or nil if it is not one.
 func (ev *evaluator) law(at syntax.Node, v ir.Value, mend string) *ir.Law {
+	if p, isRandom := v.(ir.RandomDistribution); isRandom {
+		return p.Law()
+	}
 	law, ok := v.(*ir.Law)
 	if f, isFunction := v.(function); isFunction {
 		mend = "call it: " + f.signature().Signature()

@@ -187,7 +187,12 @@ func (u *unitLowering) observedColumn(c syntax.Column) string {
 func (u *unitLowering) observedLaw(stmt *syntax.Observe) *ir.Law {
 	value, name := u.eval(u.scope, stmt.Value), stmt.Outcomes[0].Name.Name
 	if !stmt.Exact {
-		return u.law(stmt.Value, value, "write `observe "+name+" = …` for a value that is measured without noise")
+		law := u.law(stmt.Value, value, "write `observe "+name+" = …` for a value that is measured without noise")
+		if law != nil && law.Process != nil {
+			u.fail(stmt.Value, "write `param P ~ "+law.Name+"(…)` at the top level", "%s is a prior, and cannot be observed: %s", law.Name, supportedWithMeasure)
+			return nil
+		}
+		return law
 	}
 	if law, ok := value.(*ir.Law); ok {
 		u.fail(stmt.Value, "write `observe "+name+" ~ …`", "expected a value after =, found %s", law.Describe())

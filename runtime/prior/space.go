@@ -93,6 +93,9 @@ func freeOf(b plan.Block) free {
 	if law.Discrete {
 		ir.Failf("%s: %s is discrete, and a prior must be continuous", b.Param.Place, law.Describe())
 	}
+	if law.Process != nil {
+		ir.Failf("%s: %s is a random measure, which has no estimate to simulate from; give its truth with \"at %[2]s = …\"", b.Param.Place, b.Param.Name)
+	}
 	funnel := law.Normal && law.Variance.DependsOn(ir.Parameter)
 	if law.LogDensity == nil || funnel || len(law.Event) > 0 && law.Draw != nil && (b.IsFunction() || law.LogDensity(b.Leaf.Graph.Zeros(shape...)).DependsOn(ir.Parameter)) {
 		return inNormals(law.Draw(shape))

@@ -4,7 +4,7 @@ package result
 type Empirical struct {
 	// Measure is set if the parameter is a random measure.
 	Measure *Measure `json:"measure,omitempty"`
-	// Paths holds a few posterior draws of each key of Curves, as [draw][point].
+	// Paths holds a few posterior draws of each key of Curves that has one axis, as [draw][point].
 	Paths map[string]Matrix `json:"paths,omitempty"`
 	// Classical holds the estimates that use no prior, for the keys of Curves and Summary that have one.
 	Classical map[string]Classical `json:"empirical,omitempty"`
@@ -24,13 +24,14 @@ type Measure struct {
 	// Bias is σK/n for a Pitman–Yor prior with the discount σ: the weight that the posterior moves from
 	// the data to the prior's base.
 	Bias *Number `json:"bias,omitempty"`
-	// Inflation is set for a prior of hazards: the posterior settles on that multiple of the truth.
-	Inflation *Number `json:"inflation,omitempty"`
+	// Inflation is set for a prior of hazards. It holds the least and the greatest multiple of the true
+	// hazard that the posterior settles on.
+	Inflation Vector `json:"inflation,omitempty"`
 }
 
 // Classical is an estimate of a curve on its grid, or of one number.
 type Classical struct {
-	// Name labels it: "empirical distribution", "Nelson–Aalen", "Kaplan–Meier", "Breslow" or "plug-in estimate".
+	// Name labels it: "empirical distribution", "Nelson–Aalen", "Kaplan–Meier" and the like.
 	Name   string `json:"name"`
 	Values Vector `json:"values"`
 }

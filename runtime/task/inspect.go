@@ -8,6 +8,7 @@ import (
 
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/conjugate"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/posterior"
 	"github.com/hbm-lang/hbm/runtime/result"
@@ -58,6 +59,9 @@ func (p *point) plan() (*result.Plan, error) {
 		if law != nil {
 			entry.Law = law.Name
 		}
+		if law != nil && law.Process != nil && law.Process.Axis == nil {
+			entry.Shape = "a distribution"
+		}
 		out.Definitions = append(out.Definitions, entry)
 	}
 	for _, v := range p.Params {
@@ -99,6 +103,13 @@ func (p *point) plan() (*result.Plan, error) {
 	if !runs {
 		out.Likelihood = "chosen when the model runs"
 		return out, nil
+	}
+	if p.hasMeasure() {
+		out.Likelihood, out.Steps = posterior.Exact, []result.Step{{Name: "method", Detail: conjugateMethod}}
+		if !p.simulates() {
+			_, err = conjugate.New(p.Model).Update(d)
+		}
+		return out, err
 	}
 	fitter := &posterior.Fitter{Design: d, Engine: p.runner.engine()}
 	out.Likelihood = fitter.Resolve(posterior.Auto)

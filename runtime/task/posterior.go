@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/posterior"
 	"github.com/hbm-lang/hbm/runtime/result"
 	"github.com/hbm-lang/hbm/runtime/sampler"
@@ -65,15 +66,23 @@ func (p *point) data(ctx context.Context) (fitter *posterior.Fitter, truth []flo
 		fitter, err = p.fileFitter()
 		return fitter, nil, err
 	}
-	d, truth, err := p.simulated(ctx)
-	if err != nil {
-		return nil, nil, err
+	d, truth, err := p.observed(ctx)
+	if err == nil {
+		fitter, err = p.newFitter(d)
 	}
-	if p.set != nil {
+	return fitter, truth, err
+}
+
+// observed returns the point's data, and the truth if they are simulated.
+func (p *point) observed(ctx context.Context) (d *design.Design, truth []float64, err error) {
+	if !p.simulates() {
+		d, err = p.fileDesign()
+		return d, nil, err
+	}
+	if d, truth, err = p.simulated(ctx); err == nil && p.set != nil {
 		p.runner.warnf("because of the at clause, the posterior is for data simulated on the design of %s, and not for the values in it", p.set.Name)
 	}
-	fitter, err = p.newFitter(d)
-	return fitter, truth, err
+	return d, truth, err
 }
 
 // fitRequest is a posterior task at one point.
@@ -123,17 +132,21 @@ func (q *fitRequest) addCalibration(ctx context.Context, fit *posterior.Fit, out
 	return err
 }
 
-func (q *fitRequest) describe(fit *posterior.Fit) (*result.Posterior, error) {
-	d := q.fitter.Design
-	out := &result.Posterior{
-		Header: result.Header{Task: "posterior"}, Likelihood: fit.Likelihood, Method: fit.Method(),
+// opening returns a result that describes the data and the likelihood.
+func (q *fitRequest) opening(d *design.Design, likelihood, method string, logLik float64) *result.Posterior {
+	return &result.Posterior{
+		Header: result.Header{Task: "posterior"}, Likelihood: likelihood, Method: method,
 		At: q.at(q.truth), Simulated: q.simulates(), Units: d.Units(), Missing: d.Missing,
 		Values:   [2]int{d.Cohorts[0].Unit.Entry.Len, d.Cohorts[len(d.Cohorts)-1].Unit.Entry.Len},
-		Estimate: map[string]result.Number{}, LogLik: result.Number(fit.LogLik), Level: result.Number(q.level),
-		Sampler: result.Sampler{
-			Method: fit.Draws.Method, Chains: len(fit.Draws.Chains), Divergences: fit.Divergences(),
-			ModeMasses: result.VectorOf(fit.Draws.Modes),
-		},
+		Estimate: map[string]result.Number{}, LogLik: result.Number(logLik), Level: result.Number(q.level),
+	}
+}
+
+func (q *fitRequest) describe(fit *posterior.Fit) (*result.Posterior, error) {
+	out := q.opening(q.fitter.Design, fit.Likelihood, fit.Method(), fit.LogLik)
+	out.Sampler = result.Sampler{
+		Method: fit.Draws.Method, Chains: len(fit.Draws.Chains), Divergences: fit.Divergences(),
+		ModeMasses: result.VectorOf(fit.Draws.Modes),
 	}
 	for _, chain := range fit.Draws.Chains {
 		out.Sampler.Draws += len(chain.LogDensity)

@@ -22,14 +22,28 @@ func (q *fitRequest) summarise(fit *posterior.Fit, out *result.Posterior) error 
 	if err := fit.Check(quantities); err != nil {
 		return err
 	}
-	out.Names, out.CurveNames = []string{}, []string{}
+	q.tabulate(fit, quantities, out)
+	return nil
+}
+
+// sampling knows how the draws of a quantity were made.
+type sampling interface {
+	Describe(q posterior.Quantity, entry int, level float64) summary.Scalar
+	ByChain(draws []float64) [][]float64
+}
+
+func (q *fitRequest) tabulate(fit sampling, quantities []posterior.Quantity, out *result.Posterior) {
+	out.Names, out.CurveNames, out.Paths = []string{}, []string{}, map[string]result.Matrix{}
 	out.Summary, out.Curves, out.Draws = map[string]result.Summary{}, map[string]result.Curve{}, map[string][][]float64{}
 	for _, quantity := range quantities {
 		grid := quantity.Value.Shape.OfKind(ir.Grid)
 		for k, name := range plan.EntryNames(quantity.Name, quantity.Value.Shape.Without(grid...)) {
 			if len(grid) > 0 {
 				out.CurveNames = append(out.CurveNames, name)
-				out.Curves[name] = curveOf(quantity.Value.Axes(), quantity.Draws[k*grid.Size():][:grid.Size()], q.level)
+				draws := quantity.Draws[k*grid.Size():][:grid.Size()]
+				if out.Curves[name] = curveOf(quantity.Value.Axes(), draws, q.level); len(grid) == 1 {
+					out.Paths[name] = pathsOf(draws)
+				}
 				continue
 			}
 			s := fit.Describe(quantity, k, q.level)
@@ -40,7 +54,20 @@ func (q *fitRequest) summarise(fit *posterior.Fit, out *result.Posterior) error 
 			out.Names, out.Summary[name], out.Draws[name] = append(out.Names, name), summaryOf(s), fit.ByChain(quantity.Draws[k])
 		}
 	}
-	return nil
+}
+
+// shownPaths is how many draws of a curve a result keeps.
+const shownPaths = 12
+
+// pathsOf picks a few of the draws, which are laid out as [point][draw].
+func pathsOf(draws [][]float64) result.Matrix {
+	paths := make(result.Matrix, shownPaths)
+	for i := range paths {
+		for _, values := range draws {
+			paths[i] = append(paths[i], result.Number(values[i*len(values)/shownPaths]))
+		}
+	}
+	return paths
 }
 
 func summaryOf(s summary.Scalar) result.Summary {

@@ -86,8 +86,13 @@ func (s survival) law() *ir.Law {
 	return &ir.Law{
 		Name: "survival", Shape: shape.With(outcomes), Event: ir.Shape{outcomes}, Outcomes: 2, Discrete: true,
 		Draw: s.draw, LogDensity: s.logDensity,
-		Lifetime: &ir.Lifetime{Axis: s.axis, Cumulative: s.cumulative, Risk: s.risk},
+		Lifetime: &ir.Lifetime{Axis: s.axis, Cumulative: s.cumulative, Risk: s.risk, Informative: s.isInformative()},
 	}
+}
+
+// isInformative reports whether the law of the censoring has unknowns.
+func (s survival) isInformative() bool {
+	return s.censoring != nil && s.censoring.Draw(s.censoring.Shape).DependsOn(ir.Parameter|ir.Latent)
 }
 
 // logDensity is status·log hazard − cumulative hazard.
@@ -100,7 +105,7 @@ func (s survival) logDensity(x *ir.Node) *ir.Node {
 	cumulative := s.accrued.Take(s.dim, cell).Add(elapsed.Mul(level)).Add(elapsed.Mul(f).Times(0.5).Mul(slope))
 	logHazard := level.Add(f.Mul(slope)).Log().Add(s.risk.Log())
 	density := status.Scale(logHazard).Sub(s.risk.Mul(cumulative))
-	if s.censoring == nil || !s.censoring.LogSurvival(time).DependsOn(ir.Parameter|ir.Latent) {
+	if !s.isInformative() {
 		return density
 	}
 	uncensored := status.Max(s.axis.End.LessEqual(time))
