@@ -3,6 +3,8 @@
 package simulate
 
 import (
+	"sync"
+
 	"github.com/hbm-lang/hbm/backends/lanes"
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/backends/vec"
@@ -63,10 +65,8 @@ func (s *Stream) sources() []lanes.Source {
 	for _, entries := range s.quasi {
 		dims += len(entries)
 	}
-	var sobol *random.Sobol
-	if dims > 0 {
-		sobol = random.NewSobol(s.key, dims)
-	}
+	// Scrambling is costly, and a machine that reads stored draws never calls these sources.
+	sobol := sync.OnceValue(func() *random.Sobol { return random.NewSobol(s.key, dims) })
 	sources := make([]lanes.Source, len(s.leaves))
 	for i, leaf := range s.leaves {
 		key, size, quasi := random.Key(s.key, "leaf", uint64(i)), leaf.Shape.Size(), s.quasi[i]
@@ -75,7 +75,7 @@ func (s *Stream) sources() []lanes.Source {
 				vec.Normals(dst, key, uint64(first), size, width)
 			}
 			for _, q := range quasi {
-				sobol.Normals(dst[q.entry*width:][:width], q.dim, uint64(first))
+				sobol().Normals(dst[q.entry*width:][:width], q.dim, uint64(first))
 			}
 		}
 	}
