@@ -2,7 +2,6 @@ package likelihood
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
@@ -10,10 +9,16 @@ import (
 	"github.com/hbm-lang/hbm/runtime/plan"
 )
 
-// HasDensity reports whether every observation has a density, given the latents.
-func HasDensity(u *plan.Unit) bool {
-	return !slices.ContainsFunc(u.Observations, func(o *ir.Observation) bool { return o.Law.LogDensity == nil })
+// WithoutDensity returns the first observation that has no density given the latents, or nil.
+func WithoutDensity(u *plan.Unit) *ir.Observation {
+	if i := slices.IndexFunc(u.Observations, func(o *ir.Observation) bool { return o.Law.LogDensity == nil }); i >= 0 {
+		return u.Observations[i]
+	}
+	return nil
 }
+
+// HasDensity reports whether every observation has a density, given the latents.
+func HasDensity(u *plan.Unit) bool { return WithoutDensity(u) == nil }
 
 // IsExplicit reports whether the likelihood needs no integration.
 func IsExplicit(u *plan.Unit) bool { return len(u.Latents) == 0 && HasDensity(u) }
@@ -25,60 +30,64 @@ type conditionalKey struct{}
 // each other count only if all are present.
 func Conditional(u *plan.Unit) ([]*ir.Statement, error) {
 	return plan.Keep(u, conditionalKey{}, func() (terms []*ir.Statement, err error) {
-		values, present := u.Parts(u.X), u.Parts(u.Present)
-		for i, o := range u.Observations {
-			whole := present[i].Not().Sum(o.Law.Event...).Not()
-			density := ir.Select(whole, o.Law.LogDensity(values[i]), u.Model.Graph.Number(0))
-			terms = append(terms, &ir.Statement{Name: o.Names[0], Place: o.Place, Value: u.Model.InTheta(density.Sum(o.Shape.Without(o.Law.Event...)...))})
+		for _, o := range u.Observations {
+			density := byEntry(u, o).Sum(o.Shape.Without(o.Law.Event...)...)
+			terms = append(terms, &ir.Statement{Name: o.Names[0], Place: o.Place, Value: u.Model.InTheta(density)})
 		}
 		return terms, nil
 	})
 }
 
-// Explicit returns the likelihood of a design for which [IsExplicit] holds.
+// byEntry returns an observation's log density for each entry outside its law's event, and 0 for those that
+// do not count.
+func byEntry(u *plan.Unit, o *ir.Observation) *ir.Node {
+	i := slices.Index(u.Observations, o)
+	whole := u.Parts(u.Present)[i].Not().Sum(o.Law.Event...).Not()
+	return ir.Select(whole, o.Law.LogDensity(u.Parts(u.X)[i]), u.Model.Graph.Number(0))
+}
+
+// RequireWhole returns an error if a unit has some, but not all, of a set of entries that depend on each other.
+// Their law gives no density for the part. Outcomes, such as a time and a status, mean nothing apart, and are
+// left out together.
+func RequireWhole(c *design.Cohort) error {
+	u := c.Unit
+	for i, o := range u.Observations {
+		if c.Present == nil || len(o.Law.Event) == 0 || o.Law.Outcomes > 1 {
+			continue
+		}
+		present := u.Parts(u.Present)[i]
+		broken := present.Sum(o.Law.Event...).Mul(present.Not().Sum(o.Law.Event...))
+		counts, err := c.Each(c.Inputs, make([]float64, len(u.Model.Names)), broken.Sum(broken.Shape...))
+		if err != nil {
+			return err
+		}
+		if member := slices.IndexFunc(counts[0], func(count float64) bool { return count > 0 }); member >= 0 {
+			return fmt.Errorf(`%s: part of %s is missing for %s, and %s has no density for the rest; use likelihood = "calibrated"`,
+				o.Place, o.Names[0], c.Set.Describe(c.Units[member]), o.Law.Name)
+		}
+	}
+	return nil
+}
+
+// Total returns the sum of the [Conditional] terms.
+func Total(u *plan.Unit) (total *ir.Node, err error) {
+	terms, err := Conditional(u)
+	for _, t := range terms {
+		total = ir.Accumulate(total, t.Value)
+	}
+	return total, err
+}
+
+// Explicit returns the likelihood of a design whose observations have densities that depend on no latent.
 func Explicit(d *design.Design) (*Sum, error) {
 	sum := &Sum{}
 	for _, c := range d.Cohorts {
-		terms, err := Conditional(c.Unit)
+		density, err := Total(c.Unit)
 		if err != nil {
 			return nil, err
-		}
-		var density *ir.Node
-		for _, t := range terms {
-			density = ir.Accumulate(density, t.Value)
 		}
 		wide, table := c.Data(c.Inputs)
 		sum.Add(c.Unit, wide.Of(density).Sum(ir.Batch), table)
 	}
 	return sum, nil
-}
-
-// Trace returns an error that names a unit whose explicit likelihood is zero or undefined at θ, and why.
-// It returns nil if there is none.
-func Trace(d *design.Design, theta []float64) error {
-	for _, c := range d.Cohorts {
-		terms, err := Conditional(c.Unit)
-		if err != nil {
-			return err
-		}
-		for _, t := range terms {
-			member, err := c.FirstNotFinite(t.Value, c.Inputs, theta)
-			if err != nil {
-				return err
-			}
-			if member < 0 {
-				continue
-			}
-			leaves, unit := c.Member(member), c.Set.Describe(c.Units[member])
-			if err := c.Unit.Trace(theta, leaves, unit); err != nil {
-				return err
-			}
-			maps.Copy(leaves, d.Model.Values(theta))
-			if cause := leaves.Cause(t.Value); cause != nil && cause.IsRequirement() {
-				return fmt.Errorf("%s: %s: %s%s", t.Place, t.Name, cause.Failure(), d.Model.Circumstances(theta, unit))
-			}
-			return fmt.Errorf("%s: the observed %s is impossible under its law%s", t.Place, t.Name, d.Model.Circumstances(theta, unit))
-		}
-	}
-	return nil
 }

@@ -2,21 +2,25 @@ package posterior
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
-// Resolve returns the likelihood that a name stands for: for Auto, the exact one where that is cheap.
+// Resolve returns the likelihood that a name stands for: for Auto, the exact one where that is cheap. A fit
+// may yet find that quadrature does not converge, and calibrate after all.
 func (f *Fitter) Resolve(name string) string {
 	if name != Auto {
 		return name
 	}
-	if likelihood.IsExplicit(f.Design.Cohorts[0].Unit) || surrogate.IsExact(f.Design) {
+	if surrogate.IsExact(f.Design) {
+		return Exact
+	}
+	if in, err := exact.New(f.Design); err == nil && in.SuitsQuadrature() {
 		return Exact
 	}
 	return Calibrated
@@ -27,14 +31,22 @@ func (f *Fitter) Resolve(name string) string {
 func (f *Fitter) surrogateIsExact() bool {
 	unit := f.Design.Cohorts[0].Unit
 	allNormal := !slices.ContainsFunc(unit.Observations, func(o *ir.Observation) bool { return !o.Law.Normal })
-	return (allNormal || !likelihood.IsExplicit(unit)) && surrogate.IsExact(f.Design)
+	return (allNormal || !likelihood.IsExplicit(unit) || f.Design.Missing > 0) && surrogate.IsExact(f.Design)
 }
 
 func (f *Fitter) newExactSource() (source, error) {
-	if likelihood.IsExplicit(f.Design.Cohorts[0].Unit) {
+	in, err := exact.New(f.Design)
+	if err != nil {
+		return nil, err
+	}
+	if in.Dim == 0 {
 		return explicitSource{f.Design}, nil
 	}
-	return nil, errors.New(`the exact likelihood of this model is not available; use likelihood = "calibrated"`)
+	s := &integralSource{Integral: in, fitter: f, insists: f.insists}
+	if in.SuitsQuadrature() {
+		s.quadrature = in.Quadrature()
+	}
+	return s, nil
 }
 
 // explicitSource is the likelihood of a model without latents.

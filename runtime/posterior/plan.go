@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/result"
 )
@@ -14,13 +15,12 @@ import (
 func (f *Fitter) Plan(name string) ([]result.Step, error) {
 	last := len(f.Design.Cohorts) - 1
 	unit := f.Design.Cohorts[last].Unit
-	if name == Exact && likelihood.IsExplicit(unit) {
-		terms, err := likelihood.Conditional(unit)
-		var densities []*ir.Node
-		for _, t := range terms {
-			densities = append(densities, t.Value)
+	if name == Exact && (likelihood.IsExplicit(unit) || !f.surrogateIsExact()) {
+		in, err := exact.New(f.Design)
+		if err != nil {
+			return nil, err
 		}
-		return []result.Step{{Name: "method", Detail: "explicit density"}, costs("each parameter value", ir.Parameter, densities...)}, err
+		return planIntegral(in), nil
 	}
 	s, err := f.Surrogate()
 	if err != nil {
@@ -30,7 +30,33 @@ func (f *Fitter) Plan(name string) ([]result.Step, error) {
 	graph := s.Sources[last].Graph()
 	forward, _ := unit.Forward()
 	steps := []result.Step{{Name: "moments", Detail: method}, costs("each parameter value", ir.Parameter, graph.Mean, graph.Cov, graph.Noise)}
-	return append(steps, costs("each draw", ir.Random, forward.Sample)), nil
+	steps = append(steps, costs("each draw", ir.Random, forward.Sample))
+	if in, err := exact.New(f.Design); name != Exact && err == nil {
+		steps = append(steps, result.Step{Name: `likelihood = "exact"`, Detail: planIntegral(in)[0].Detail})
+	}
+	return steps, nil
+}
+
+// planIntegral describes the exact likelihood: its method, and then its cost.
+func planIntegral(in *exact.Integral) []result.Step {
+	method := func(format string, args ...any) result.Step {
+		return result.Step{Name: "method", Detail: fmt.Sprintf(format, args...)}
+	}
+	switch {
+	case in.Dim == 0:
+		return []result.Step{method("explicit density"), costs("each parameter value", ir.Parameter, in.Density)}
+	case in.SuitsQuadrature():
+		return []result.Step{
+			method("%d-dimensional Gauss–Hermite quadrature around each unit's modes, if that is seen to converge", in.Dim),
+			costs("each node", ir.Parameter|ir.Random, in.Density),
+		}
+	case in.Jumps:
+		return []result.Step{method("a shared bank of draws, since the density jumps with the latents"), costs("each draw", ir.Random, in.Density)}
+	}
+	return []result.Step{
+		method("a shared bank of %d-dimensional draws, and importance sampling for units that it misses", in.Dim),
+		costs("each draw", ir.Random, in.Density),
+	}
 }
 
 // costs gives the work that depends on the roles, and names the operators that take most of it.

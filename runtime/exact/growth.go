@@ -1,0 +1,171 @@
+package exact
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/simulate"
+)
+
+// Below so many effective draws, the spread of the replicates does not show a unit's error. The first holds
+// at a mode of the posterior, and the second in its tails.
+const enoughAtMode, enoughInTail = 20, 8
+
+// weakest is the unit with the fewest effective draws.
+type weakest struct {
+	count float64
+	unit  int // its position in the data set
+	theta []float64
+}
+
+// check calls visit with each unit's effective number of draws at θ. The local is nil for a unit in the bank.
+func (s *Sampled) check(theta []float64, visit func(p *part, member int, l *local, count float64)) error {
+	for _, p := range s.parts[nearest(s.regions, theta)] {
+		for _, panel := range p.panels {
+			counts, _, err := panel.effective(theta, s.draws)
+			if err != nil {
+				return err
+			}
+			for i, member := range panel.members {
+				visit(p, member, nil, counts[i])
+			}
+		}
+		w := p.borrow()
+		for _, l := range p.locals {
+			if _, err := w.estimate(l, theta, simulate.All, nil); err != nil {
+				return err
+			}
+			visit(p, l.member, l, effective(w.weight))
+		}
+		w.release()
+	}
+	return nil
+}
+
+func (s *Sampled) weakestAt(points [][]float64) (weakest, error) {
+	w := weakest{count: math.Inf(1)}
+	for _, theta := range points {
+		err := s.check(theta, func(p *part, member int, _ *local, count float64) {
+			if count < w.count {
+				w = weakest{count, p.Units[member], theta}
+			}
+		})
+		if err != nil {
+			return w, err
+		}
+	}
+	return w, nil
+}
+
+// grow multiplies all the draws by a factor, and reports whether that was within the limits.
+func (s *Sampled) grow(ctx context.Context, factor int) (bool, error) {
+	parts := slices.Concat(s.parts...)
+	tooLarge := func(p *part) bool {
+		return slices.ContainsFunc(p.locals, func(l *local) bool { return factor*len(l.logQ)*(p.dim+32) > maxLocal })
+	}
+	if factor == 1 || s.draws*factor > maxDraws || slices.ContainsFunc(parts, tooLarge) {
+		return false, nil
+	}
+	s.draws *= factor
+	for _, p := range parts {
+		w := p.borrow()
+		for _, l := range p.locals {
+			w.resize(l, factor*l.pairs)
+		}
+		if w.release(); len(p.panels) > 0 {
+			if err := p.panels[0].Extend(ctx, s.pool, s.draws); err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, ctx.Err()
+}
+
+// strengthen adds draws until every unit has enough effective ones at the points.
+func (s *Sampled) strengthen(ctx context.Context, points [][]float64, enough float64) error {
+	// A fit evaluates the likelihood at least this often.
+	const evaluations = 100
+	for {
+		began := time.Now()
+		w, err := s.weakestAt(points)
+		if err != nil || w.count >= enough {
+			return err
+		}
+		factor := min(simulate.CeilPower(enough/w.count), 4)
+		if !s.pool.Affords(time.Since(began) * time.Duration(factor*evaluations/len(points))) {
+			factor = 1
+		}
+		if grown, err := s.grow(ctx, factor); err != nil {
+			return err
+		} else if !grown {
+			return plan.Unreliablef(`the exact likelihood rests on %.0f effective draws of the latents%s; `+
+				`the noise is too small, or the unit too far out, for simulation to reach it; use likelihood = "calibrated"`,
+				w.count, s.design.Model.Circumstances(w.theta, s.design.Set.Describe(w.unit)))
+		}
+	}
+}
+
+// Settle adds draws until every unit has enough and shortfall is at most 1, and reports whether the budget
+// allowed the second.
+func (s *Sampled) Settle(ctx context.Context, shortfall func() (float64, error)) (reached bool, err error) {
+	var centres [][]float64
+	for _, r := range s.regions {
+		centres = append(centres, r.Centre)
+	}
+	growth, factor := simulate.Growth{Pool: s.pool}, 1
+	for {
+		began := time.Now()
+		if err := s.strengthen(ctx, centres, enoughAtMode); err != nil {
+			return false, err
+		}
+		ratio, err := shortfall()
+		if err != nil || ratio <= 1 {
+			return true, err
+		}
+		// Nothing is kept from one size to the next, so the whole time counts.
+		growth.Took(2, time.Since(began))
+		factor = growth.Next(s.draws, ratio)
+		if grown, err := s.grow(ctx, factor); err != nil || !grown {
+			return false, err
+		}
+	}
+}
+
+// Cover checks that every unit has enough effective draws at points in the tails of the posterior. If not, it
+// mends that, first by proposals that reach there and then by more draws, and reports the change.
+func (s *Sampled) Cover(ctx context.Context, points [][]float64) (changed bool, err error) {
+	const maxComponents = 24
+	for _, theta := range points {
+		weak, banked := map[*local]bool{}, map[*part][]int{}
+		err := s.check(theta, func(p *part, member int, l *local, count float64) {
+			if l == nil {
+				banked[p] = append(banked[p], member)
+			}
+			if count < enoughInTail {
+				weak[l], changed = true, true
+			}
+		})
+		region := nearest(s.regions, theta)
+		for k, p := range s.parts[region] {
+			w := p.borrow()
+			for _, l := range p.locals {
+				if err == nil && weak[l] && len(l.frames) < maxComponents {
+					err = w.extend(l, theta)
+				}
+			}
+			if w.release(); err == nil && weak[nil] {
+				err = s.divide(ctx, p, s.kernels[k], s.regions[region], banked[p], [][]float64{s.regions[region].Centre, theta})
+			}
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if !changed {
+		return false, nil
+	}
+	return true, s.strengthen(ctx, points, 2*enoughInTail)
+}

@@ -1,0 +1,275 @@
+package exact
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/backends/vec"
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/plan"
+)
+
+// The programs of a cohort. Each runs over a batch of points.
+const (
+	givesValue    = iota // log p
+	givesSlope           // log p, and its gradient in z
+	givesGradient        // the gradients of Σ weight·log p in θ and in z
+	givesReports         // the unit's reports, end to end
+	programKinds
+)
+
+// cohort is the units that share a graph.
+type cohort struct {
+	*design.Cohort
+	*integrand
+	// members counts from 0. A member's place in arrays over all the units is offset further on.
+	members []int
+	offset  int
+	// rank is the number of directions in which a unit's posterior may differ from its prior.
+	rank     int
+	programs [programKinds]func() (program, error)
+	cold     func() *frame
+	idle     sync.Pool
+}
+
+// program is compiled for a cohort, and its table has a member for each unit.
+type program struct {
+	*lanes.Repeated
+	table *lanes.Table
+}
+
+type programKey struct {
+	output *ir.Node
+	kind   int
+}
+
+func newCohort(units *design.Cohort, f *integrand, offset int) *cohort {
+	// Each observed value informs one direction, and a few more take up the curvature of the forward map.
+	const spareRank = 4
+	c := &cohort{Cohort: units, integrand: f, offset: offset, rank: units.Unit.Entry.Len + spareRank}
+	if 2*c.rank >= c.dim {
+		c.rank = c.dim
+	}
+	for member := range c.Units {
+		c.members = append(c.members, member)
+	}
+	c.cold = sync.OnceValue(c.coldFrame)
+	data := sync.OnceValues(func() (ir.Substitution, *lanes.Table) { return c.Data(c.Inputs) })
+	for kind := range c.programs {
+		c.programs[kind] = sync.OnceValues(func() (p program, err error) {
+			wide, table := data()
+			output := f.density
+			if kind == givesReports {
+				if output, err = reportsOf(c.Unit, f); err != nil {
+					return p, err
+				}
+			}
+			output = wide.Of(f.fromZ.Of(output)).Expand(ir.Batch)
+			p.Repeated, err = plan.Keep(c.Unit, programKey{output, kind}, func() (*lanes.Repeated, error) {
+				return lanes.CompileRepeated(c.outputs(kind, output)...)
+			})
+			if err == nil {
+				p.table, err = p.Prepare(table)
+			}
+			return p, err
+		})
+	}
+	return c
+}
+
+func (c *cohort) outputs(kind int, n *ir.Node) []*ir.Node {
+	switch kind {
+	case givesSlope:
+		value, slope := ir.Gradient(n, c.z)
+		return []*ir.Node{value, slope[0]}
+	case givesGradient:
+		leaves := c.Unit.Model.Leaves()
+		_, parts := ir.Reverse(n, c.Unit.Weight, append(leaves, c.z)...)
+		entry := ir.NewDim("parameter", len(c.Unit.Model.Names), ir.Inner)
+		return []*ir.Node{ir.Flatten(entry, ir.ShapesOf(leaves), parts[:len(leaves)]), parts[len(leaves)]}
+	}
+	return []*ir.Node{n}
+}
+
+// blocks cuts members into runs whose searches for modes fit the cache together.
+func (c *cohort) blocks(members []int) [][]int {
+	const entries, most = 1 << 15, 64
+	return slices.Collect(slices.Chunk(members, min(max(entries/(1+c.dim*(c.rank+1)), 1), most)))
+}
+
+// worker holds a batch of points and the machines that run on it. It serves one goroutine.
+type worker struct {
+	*cohort
+	machines [programKinds]*lanes.Machine
+
+	// Point k is for the member owner[k]. points and slope are laid out as [entry of z][point].
+	owner                []int
+	points, slope        []float64
+	value, weight, extra []float64
+
+	climbers []*climber
+	mixture  []component
+	scratch  [5][]float64
+}
+
+func (c *cohort) borrow() *worker {
+	if w, ok := c.idle.Get().(*worker); ok {
+		return w
+	}
+	return &worker{cohort: c}
+}
+
+func (w *worker) release() { w.idle.Put(w) }
+
+// sized returns the array with length n, and no particular contents.
+func sized[T any](array *[]T, n int) []T {
+	*array = slices.Grow((*array)[:0], n)[:n]
+	return *array
+}
+
+// reserve makes room for n points.
+func (w *worker) reserve(n int) {
+	sized(&w.owner, n)
+	sized(&w.points, n*w.dim)
+	sized(&w.value, n)
+	sized(&w.weight, n)
+	sized(&w.extra, n)
+}
+
+// assign gives count points, from first on, to a member.
+func (w *worker) assign(first, count, member int) {
+	for k := range count {
+		w.owner[first+k] = member
+	}
+}
+
+// machine returns one that reads the worker's points, with θ bound.
+func (w *worker) machine(kind int, theta []float64) (*lanes.Machine, error) {
+	if w.machines[kind] == nil {
+		p, err := w.programs[kind]()
+		if err != nil {
+			return nil, err
+		}
+		m := p.Borrow()
+		for leaf, values := range p.table.Values {
+			if leaf.Shape.Has(ir.Batch) {
+				m.Feed(leaf, w.byOwner(values))
+			} else {
+				m.Bind(leaf, values)
+			}
+		}
+		m.Feed(w.z, func(dst []float64, first, width int) {
+			vec.Copy(dst, rows(w.points[first:], len(w.owner)), w.dim, width)
+		})
+		m.Feed(w.Unit.Weight, func(dst []float64, first, _ int) { copy(dst, w.weight[first:]) })
+		w.machines[kind] = m
+	}
+	w.Unit.Model.Bind(w.machines[kind], theta)
+	return w.machines[kind], nil
+}
+
+// byOwner returns the source that gives each point its owner's values, which are laid out as [entry][member].
+func (w *worker) byOwner(values []float64) lanes.Source {
+	return func(dst []float64, first, width int) {
+		owners, count := w.owner[first:][:width], len(w.members)
+		for entry := range len(dst) / width {
+			from, to := values[entry*count:][:count], dst[entry*width:][:width]
+			for k, member := range owners {
+				to[k] = from[member]
+			}
+		}
+	}
+}
+
+// run evaluates the points. It sets value to log p − |z|²/2, or to −∞ where the model fails. For givesSlope it
+// also sets slope to the gradient of log p.
+func (w *worker) run(kind int, theta []float64) error {
+	m, err := w.machine(kind, theta)
+	if err != nil {
+		return err
+	}
+	n := len(w.owner)
+	vec.SumProducts(w.value, rows(w.points, n), rows(w.points, n), w.dim, n)
+	return m.Run(n, func(first, width int) {
+		for k, logP := range m.Output(0) {
+			if !(logP < math.Inf(1)) {
+				logP = math.Inf(-1)
+			}
+			w.value[first+k] = logP - w.value[first+k]/2
+		}
+		if kind == givesSlope {
+			w.keepSlope(m, first, width)
+		}
+	})
+}
+
+func (w *worker) keepSlope(m *lanes.Machine, first, width int) {
+	n, block := len(w.owner), m.Output(1)
+	slope := sized(&w.slope, n*w.dim)
+	for entry := range w.dim {
+		copy(slope[entry*n+first:], block[entry*width:][:width])
+	}
+}
+
+// weigh turns the values of the points from…to−1, which are logarithms, into weights that sum to 1. It returns
+// the logarithm of their sum.
+func (w *worker) weigh(from, to int) float64 {
+	logs, weights := w.value[from:to], w.weight[from:to]
+	top := floats.Max(logs)
+	if !(top > math.Inf(-1)) {
+		clear(weights)
+		return math.Inf(-1)
+	}
+	for k, v := range logs {
+		weights[k] = v - top
+	}
+	vec.Unary(vec.Exp, weights, weights)
+	sum := floats.Sum(weights)
+	floats.Scale(1/sum, weights)
+	return top + math.Log(sum)
+}
+
+// addGradient adds Σ weight·∂log p/∂θ to grad, and sets slope to weight·∂log p/∂z.
+func (w *worker) addGradient(theta, grad []float64) error {
+	m, err := w.machine(givesGradient, theta)
+	if err != nil {
+		return err
+	}
+	// A point of no weight may be one where the model fails, so a sound one takes its place.
+	n, sound := len(w.owner), floats.MaxIdx(w.weight)
+	for k, weight := range w.weight {
+		if weight == 0 {
+			w.owner[k] = w.owner[sound]
+			for entry := range w.dim {
+				w.points[entry*n+k] = w.points[entry*n+sound]
+			}
+		}
+	}
+	err = m.Run(n, func(first, width int) { w.keepSlope(m, first, width) })
+	floats.Add(grad, m.Output(0))
+	return err
+}
+
+// effective returns the effective number of draws that have these weights, which sum to 1 or 0.
+func effective(weights []float64) float64 {
+	if squares := floats.Dot(weights, weights); squares > 0 {
+		return 1 / squares
+	}
+	return 0
+}
+
+// rows views an array whose rows lie stride apart, and column one that has a single value for each row.
+func rows(data []float64, stride int) vec.Operand {
+	return vec.Operand{Data: data, Row: stride, Col: 1}
+}
+func column(data []float64) vec.Operand { return vec.Operand{Data: data, Row: 1} }
+
+// transposed views the transpose of an array whose rows lie stride apart.
+func transposed(data []float64, stride int) vec.Operand {
+	return vec.Operand{Data: data, Row: 1, Col: stride}
+}
