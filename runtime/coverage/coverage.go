@@ -131,6 +131,7 @@ const maxJobs = 256
 // Run fits the replicates. It also returns a warning for each likelihood that failed on some.
 func (s *Study) Run(ctx context.Context, pool *work.Pool, replicates int) (point result.CoveragePoint, warnings []string, err error) {
 	jobs := min(replicates, maxJobs)
+	pool.Divide()
 	parts, err := pool.Each(ctx, "replicates", jobs, func(job int) (records []float64, err error) {
 		for i := job * replicates / jobs; i < (job+1)*replicates/jobs && err == nil; i++ {
 			var more []float64

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/hbm-lang/hbm/backends/closedform"
 	"github.com/hbm-lang/hbm/backends/random"
@@ -248,6 +247,10 @@ func (s *Set) Jackknife(statistic func(without int) ([]float64, error)) (simulat
 // whether that was reached within the budget.
 func (s *Set) Settle(ctx context.Context, shortfall func() (float64, error)) (reached bool, err error) {
 	growth := simulate.Growth{Pool: s.Engine.Pool}
+	all := work.Simulations{
+		Count: len(s.Sources), Draws: func(k int) int { return s.Sources[k].Draws() },
+		Double: func(k, _ int) error { return s.Sources[k].Extend(ctx, 2*s.Sources[k].Draws()) },
+	}
 	for {
 		ratio, err := shortfall()
 		if err != nil || ratio <= 1 || s.Draws() == 0 || s.Engine.Draws > 0 {
@@ -257,12 +260,8 @@ func (s *Set) Settle(ctx context.Context, shortfall func() (float64, error)) (re
 		if factor == 1 {
 			return false, nil
 		}
-		start := time.Now()
-		for _, source := range s.Sources {
-			if err := source.Extend(ctx, factor*source.Draws()); err != nil {
-				return false, err
-			}
+		if err := growth.Grow(s.Draws(), ratio, factor, all); err != nil {
+			return false, err
 		}
-		growth.Took(factor, time.Since(start))
 	}
 }

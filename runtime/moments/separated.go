@@ -2,12 +2,14 @@ package moments
 
 import (
 	"context"
+	"errors"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hbm-lang/hbm/backends/closedform"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/work"
 )
 
 // separated serves a signal that is linear in a bank's features: their mean and covariance, estimated
@@ -17,7 +19,9 @@ type separated struct {
 	tally      *tally
 	graph      *Graph
 	mean, root *ir.Node
-	tables     map[int]ir.Values
+	draws      int
+	// tables is by draws, and then by the replicate left out. The tally may be ahead of this source.
+	tables map[int]map[int]ir.Values
 }
 
 func separates(bank *simulate.Bank) bool {
@@ -29,6 +33,7 @@ func separates(bank *simulate.Bank) bool {
 func newSeparated(e *Engine, bank *simulate.Bank) (Source, error) {
 	f, g := bank.Features, bank.Unit.Model.Graph
 	s := &separated{engine: e, mean: g.Leaf(ir.Estimated, "mean", f.Entry), root: g.Leaf(ir.Estimated, "root", f.Pair, f.Entry)}
+	s.tables = map[int]map[int]ir.Values{}
 	s.graph = &Graph{
 		Moments: f.Through(f.Of(bank.Forward.Signal), bank.Unit.Index, closedform.Spread{Mean: s.mean, Root: s.root}),
 		Noise:   f.Unstack(s.mean).Of(bank.Forward.NoiseVariance),
@@ -47,31 +52,54 @@ func (s *separated) Method() (string, string) {
 }
 
 func (s *separated) Graph() *Graph { return s.graph }
-func (s *separated) Draws() int    { return s.tally.draws }
+func (s *separated) Draws() int    { return s.draws }
 func (*separated) Global() bool    { return true }
 
 func (s *separated) Focus(ctx context.Context, theta []float64) error {
-	if s.tally.draws > 0 {
-		return nil
+	if s.tally.draws == 0 {
+		if err := s.tally.start(ctx, nil, theta, nil); err != nil {
+			return err
+		}
 	}
-	if err := s.tally.start(ctx, nil, theta, nil); err != nil {
-		return err
-	}
-	return s.Extend(ctx, s.engine.firstDraws(s.tally.bank.Unit.Entry.Len, 1, s.tally.cost))
+	return s.Extend(ctx, 1)
 }
 
-func (s *separated) Extend(ctx context.Context, draws int) error {
-	if err := s.tally.extend(ctx, s.engine.Pool, draws); err != nil {
+// Extend goes by doublings, so that every use of the tally stops at sizes that the others have tables for.
+func (s *separated) Extend(ctx context.Context, draws int) (err error) {
+	for s.draws < draws && err == nil {
+		before := s.draws
+		s.draws = max(2*before, s.engine.firstDraws(s.tally.bank.Unit.Entry.Len, 1, s.tally.cost))
+		err = s.engine.Pool.Aside(func() error { return s.tabulate(ctx) }, s.draws)
+		if err != nil && !errors.Is(err, work.ErrShareDone) {
+			s.draws, s.tally.draws = before, before
+		}
+	}
+	return err
+}
+
+func (s *separated) tabulate(ctx context.Context) error {
+	if s.tables[s.draws] != nil {
+		return nil
+	}
+	if err := s.tally.extend(ctx, s.engine.Pool, s.draws); err != nil {
 		return err
 	}
-	s.tables = map[int]ir.Values{}
+	s.tables[s.draws] = map[int]ir.Values{}
 	for without := simulate.All; without < simulate.Replicates; without++ {
 		averages := s.tally.averages(s.tally.sums.Without(without))[0]
 		root := closedform.Root(centred(averages[1], averages[0]), len(averages[0]))
 		floats.Add(averages[0], s.tally.centres[0])
-		s.tables[without] = ir.Values{s.mean: averages[0], s.root: root}
+		s.tables[s.draws][without] = ir.Values{s.mean: averages[0], s.root: root}
 	}
 	return nil
 }
 
-func (s *separated) Tables(without int) ir.Values { return s.tables[without] }
+func (s *separated) Tables(without int) ir.Values { return s.tables[s.draws][without] }
+
+// Rewind keeps the draws that the engine has made, but its later sets are those that a new engine would give.
+func (e *Engine) Rewind() {
+	for unit, source := range e.shared {
+		again := *source.(*separated)
+		again.draws, e.shared[unit] = 0, &again
+	}
+}

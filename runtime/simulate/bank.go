@@ -78,7 +78,11 @@ func (b *Bank) Wide(outputs ...*ir.Node) []*ir.Node {
 
 // Extend stores the first draws, over all replicates, as far as there is room.
 func (b *Bank) Extend(ctx context.Context, pool *work.Pool, draws int) error {
-	if b.program == nil {
+	return pool.Aside(func() error { return b.store(ctx, pool, draws) }, b.draws, draws)
+}
+
+func (b *Bank) store(ctx context.Context, pool *work.Pool, draws int) error {
+	if b.program == nil || pool.Divisible() {
 		return nil
 	}
 	length := b.Features.Entry.Len

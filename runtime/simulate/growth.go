@@ -12,8 +12,9 @@ const MaxDraws = 1 << 26
 
 // Growth decides how fast a simulation grows towards its target accuracy.
 type Growth struct {
-	Pool  *work.Pool
-	spent time.Duration // what all the draws so far would take
+	Pool   *work.Pool
+	spent  time.Duration // what all the draws so far would take
+	ladder *work.Ladder
 }
 
 // Next returns the power of two to multiply the draws by, when the error is ratio times its target. It
@@ -25,6 +26,16 @@ func (g *Growth) Next(draws int, ratio float64) int {
 		factor /= 2
 	}
 	return factor
+}
+
+// Grow multiplies the draws of some simulations by the factor that Next gave for those draws and that ratio.
+// Shards can divide such growth.
+func (g *Growth) Grow(draws int, ratio float64, factor int, s work.Simulations) (err error) {
+	if g.ladder == nil {
+		g.ladder = g.Pool.Ladder()
+	}
+	g.spent, err = g.ladder.Climb(work.Climb{Factor: factor, Limit: MaxDraws / draws, Ratio: ratio, Spent: g.spent, Simulations: s})
+	return err
 }
 
 // Took records the time that growing by a factor took.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -12,6 +11,7 @@ import (
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/work"
 )
 
 const (
@@ -116,14 +116,16 @@ func (s *Surrogate) Information(ctx context.Context, theta []float64) (*Informat
 // settleScores adds draws until J and G are accurate, given the moments.
 func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, draws int, v []float64) (j simulate.Jackknife, settled bool, err error) {
 	growth := simulate.Growth{Pool: s.Engine.Pool}
-	for factor := 2; ; draws *= factor {
-		start := time.Now()
-		for _, t := range tallies {
-			if err := t.extend(ctx, draws); err != nil {
-				return j, false, err
-			}
+	all := work.Simulations{
+		Count: len(tallies), Draws: func(k int) int { return tallies[k].draws },
+		Double: func(k, times int) error { return tallies[k].extend(ctx, times*draws) },
+	}
+	for _, t := range tallies {
+		if err := t.extend(ctx, draws); err != nil {
+			return j, false, err
 		}
-		growth.Took(factor, time.Since(start))
+	}
+	for {
 		j, _ = simulate.NewJackknife(simulate.Replicates, func(without int) ([]float64, error) {
 			total := make([]float64, len(v))
 			for _, t := range tallies {
@@ -137,7 +139,7 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 		if ratio <= 1 {
 			return j, true, nil
 		}
-		factor = growth.Next(draws, ratio)
+		factor := growth.Next(draws, ratio)
 		ended := factor == 1 || draws >= maxScoreDraws
 		if relative := ofJ * Tolerance; relative > hopeless && draws >= hopelessDraws || relative > rough && ended {
 			return j, false, plan.Unreliablef("the variance of the surrogate's score is still uncertain by %.0f%% after %d draws%s. "+
@@ -147,6 +149,10 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 		if ended {
 			return j, false, nil
 		}
+		if err := growth.Grow(draws, ratio, factor, all); err != nil {
+			return j, false, err
+		}
+		draws *= factor
 	}
 }
 

@@ -22,10 +22,7 @@ var momentsTask = &task{ir.Task{
 }, runMoments}
 
 func runMoments(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error) {
-	engine := &moments.Engine{Pool: r.Pool, Seed: r.Seed, Method: choices(statement, "method", moments.Auto)[0], Draws: int(number(statement, "draws", 0))}
-	if engine.Method == moments.Auto && engine.Draws == 0 {
-		engine = r.engine()
-	}
+	engine := r.engineFor(choices(statement, "method", moments.Auto)[0], int(number(statement, "draws", 0)))
 	out := &result.Moments{Header: result.Header{Task: statement.Task}}
 	for _, p := range points {
 		theta, err := p.theta(ctx)
@@ -39,6 +36,9 @@ func runMoments(ctx context.Context, r *Runner, statement *ir.Run, points []*poi
 		set, err := engine.For(d)
 		if err != nil {
 			return nil, err
+		}
+		if engine.Draws > 0 {
+			r.Pool.Divide()
 		}
 		found, err := set.At(ctx, theta)
 		if err != nil {

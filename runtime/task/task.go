@@ -45,7 +45,7 @@ type Runner struct {
 
 	Warnings []string
 	variants map[string]*variant
-	shared   *moments.Engine
+	engines  []*moments.Engine
 }
 
 // Inputs builds the model for every point of every run statement, so that it has read all the files that it
@@ -63,22 +63,14 @@ func (r *Runner) Inputs() (dataName string, err error) {
 	return r.DataName, err
 }
 
-// Run carries out the run statements in order.
+// Run carries out the run statements in order. A shard has no results of its own; it fills the pool's journal.
 func (r *Runner) Run(ctx context.Context) (results []result.Result, err error) {
-	for index, statement := range r.Model.Runs {
-		t := tasks[slices.IndexFunc(tasks, func(t *task) bool { return t.Name == statement.Task })]
-		err = guard(func() error {
-			points, err := r.points(index)
-			if err != nil {
-				return err
-			}
-			more, err := t.run(ctx, r, statement, points)
-			results = append(results, more...)
-			return err
-		})
-		if err != nil {
+	for index := range r.Model.Runs {
+		var more []result.Result
+		if err := guard(func() error { more, err = r.sweep(ctx, index); return err }); err != nil {
 			return nil, err
 		}
+		results = append(results, more...)
 	}
 	return results, nil
 }
@@ -92,11 +84,14 @@ func guard(run func() error) (err error) {
 }
 
 // engine returns the engine whose draws all tasks share.
-func (r *Runner) engine() *moments.Engine {
-	if r.shared == nil {
-		r.shared = &moments.Engine{Pool: r.Pool, Seed: r.Seed, Method: moments.Auto}
+func (r *Runner) engine() *moments.Engine { return r.engineFor(moments.Auto, 0) }
+
+func (r *Runner) engineFor(method string, draws int) *moments.Engine {
+	i := slices.IndexFunc(r.engines, func(e *moments.Engine) bool { return e.Method == method && e.Draws == draws })
+	if i < 0 {
+		i, r.engines = len(r.engines), append(r.engines, &moments.Engine{Pool: r.Pool, Seed: r.Seed, Method: method, Draws: draws})
 	}
-	return r.shared
+	return r.engines[i]
 }
 
 func (r *Runner) warnf(format string, args ...any) {

@@ -56,6 +56,9 @@ func (p *Pool) eachKept(ctx context.Context, label string, n int, job func(i int
 	if p.unrecorded != nil {
 		return nil, p.unrecorded
 	}
+	if p.blind {
+		return nil, ErrShareDone
+	}
 	p.busy.Store(true)
 	defer p.busy.Store(false)
 	call := p.place.then(label, int64(n))
@@ -99,6 +102,9 @@ func checksum(values []float64) int64 {
 
 // recall returns the answer that was given at this place, or records this one.
 func (p *Pool) recall(answer bool) bool {
+	if p.blind {
+		return false
+	}
 	key := p.place.then("affords", int64(p.Budget))
 	found, ok := p.Journal.Find(key)
 	if !ok {

@@ -22,57 +22,74 @@ func (p *Pool) Ladder() *Ladder { return &Ladder{pool: p, mark: p.mark()} }
 
 // Climb is a round of growth.
 type Climb struct {
-	// Factor multiplies the draws, and Limit is the most that anything may. Both are powers of two.
+	// Factor multiplies the draws, and Limit is the most that anything may. Factor is a power of two.
 	Factor, Limit int
 	// Ratio is the error over its target, and Spent what the draws so far took, if that is known.
 	Ratio float64
 	Spent time.Duration
-	// Double doubles the draws of one of the simulations. It must count them even if it gets [ErrShareDone].
-	Simulations int
-	Double      func(simulation int) error
+	Simulations
+}
+
+// Simulations grow together.
+type Simulations struct {
+	Count int
+	// Draws returns those that one of them has. It should count a doubling that ended in [ErrShareDone], or
+	// the shard's work on the next is wasted.
+	Draws func(k int) int
+	// Double doubles the draws of one of them, which takes it to that many times those it began the round with.
+	Double func(k, times int) error
 }
 
 // Climb does a round, and returns what all the draws so far would take if none were in the journal.
 func (l *Ladder) Climb(c Climb) (time.Duration, error) {
+	if l.pool.blind {
+		return 0, ErrShareDone
+	}
 	if l.height == 0 {
 		l.firstRatio = c.Ratio
 	}
-	p := l.pool
-	for ; c.Factor > 1; c.Factor, c.Limit = c.Factor/2, c.Limit/2 {
+	p, goal := l.pool, min(max(float64(c.Factor), l.forecast(c.Ratio)), float64(c.Limit))
+	for times := 1; times < c.Factor; times *= 2 {
 		if p.keeps() && p.climbs && p.Shard.Index > 0 && c.Spent >= p.Shard.Patience {
-			return 0, l.divide(c)
+			return 0, l.divide(c, times, goal)
 		}
 		start, saved := time.Now(), p.saved.Load()
-		if err := l.double(c); err != nil {
+		if err := l.double(c, 2*times); err != nil {
 			return 0, err
 		}
 		c.Spent = 2 * (time.Since(start) + time.Duration(p.saved.Load()-saved)/time.Duration(max(p.Threads, 1)))
-		c.Ratio /= math.Sqrt2
 	}
 	return c.Spent, nil
 }
 
-func (l *Ladder) double(c Climb) (err error) {
+func (l *Ladder) double(c Climb, times int) (err error) {
+	if p := l.pool; p.keeps() {
+		p.divisible = p.climbs
+		defer func() { p.divisible = false }()
+	}
 	l.height++
-	for k := 0; k < c.Simulations && (err == nil || errors.Is(err, ErrShareDone)); k++ {
-		err = l.pool.at(l.mark, func() error { return c.Double(k) }, l.height, k)
+	for k := 0; k < c.Count && (err == nil || errors.Is(err, ErrShareDone)); k++ {
+		if l.pool.dividing {
+			l.pool.blind = false // a doubling needs no earlier result
+		}
+		err = l.pool.at(l.mark, func() error { return c.Double(k, times) }, l.height, k, c.Draws(k))
 	}
 	return err
 }
 
-// divide does this shard's share of the doublings that are forecast, as far as the budget goes.
-func (l *Ladder) divide(c Climb) error {
+// divide does this shard's share of the doublings from times up to the goal, as far as the budget goes.
+func (l *Ladder) divide(c Climb, times int, goal float64) error {
 	p := l.pool
 	p.Divide()
-	goal := min(max(float64(c.Factor), l.forecast(c.Ratio)), float64(c.Limit))
-	for grown := 1; float64(grown) < goal; grown *= 2 {
-		if grown >= c.Factor && !p.hasTime(c.Spent*time.Duration(grown)/time.Duration(p.size)) {
+	for share := c.Spent / time.Duration(p.size); float64(times) < goal; times, share = 2*times, 2*share {
+		if times >= c.Factor && !p.hasTime(share) {
 			break
 		}
-		if err := l.double(c); err != nil && !errors.Is(err, ErrShareDone) {
+		if err := l.double(c, 2*times); err != nil && !errors.Is(err, ErrShareDone) {
 			return err
 		}
 	}
+	p.blind = true
 	return ErrShareDone
 }
 

@@ -23,8 +23,10 @@ type team struct {
 	rank, size int
 	// climbs says that the team divides the rounds of a [Ladder].
 	climbs bool
-	// dividing says that calls do only this shard's share.
-	dividing bool
+	// divisible says that the calls at hand may be divided, and dividing that they do only this shard's share.
+	divisible, dividing bool
+	// blind says that results have been withheld, so that a caller who goes on no longer follows the run.
+	blind bool
 }
 
 // Part is a piece of a run that does not depend on the others: one point of one statement.
@@ -56,15 +58,17 @@ func (p *Pool) Begin(part Part) bool {
 // share the part do a share of it each, and get [ErrShareDone].
 func (p *Pool) Divide() {
 	if p.keeps() {
-		p.dividing = p.size > 1 && p.Shard.Index > 0
+		p.divisible = p.size > 1
+		p.dividing = p.divisible && p.Shard.Index > 0
 	}
 }
 
-// DividesDraws reports whether the part's simulations may be divided, so that no process should store
-// all their draws. The merge gets the answer that the shards got.
-func (p *Pool) DividesDraws() bool { return p.climbs }
+// Divisible reports whether the work at hand may be divided, so that no process should fill a cache for the
+// whole of it. The merge gets the answer that the shards got.
+func (p *Pool) Divisible() bool { return p.divisible }
 
 func (p *Pool) doShare(ctx context.Context, label string, n int, job func(i int) ([]float64, error)) error {
+	p.blind = true
 	_, err := p.each(ctx, label, (n-p.rank+p.size-1)/p.size, func(k int) ([]float64, error) {
 		_, err := job(p.rank + k*p.size)
 		return nil, err
@@ -74,3 +78,6 @@ func (p *Pool) doShare(ctx context.Context, label string, n int, job func(i int)
 	}
 	return ErrShareDone
 }
+
+// Divided reports whether this shard has done only its share of some work in the part at hand.
+func (p *Pool) Divided() bool { return p.dividing }
