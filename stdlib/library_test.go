@@ -1,20 +1,21 @@
 package stdlib_test
 
 import (
+	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
 
+	umbridge "github.com/hbm-lang/hbm/backends/remote"
+	"github.com/hbm-lang/hbm/backends/remote/remotetest"
 	"github.com/hbm-lang/hbm/stdlib"
-	"github.com/hbm-lang/hbm/stdlib/internal/libtest"
+	"github.com/hbm-lang/hbm/stdlib/extend/extendtest"
+	"github.com/hbm-lang/hbm/stdlib/remote"
 )
 
-func TestEveryFunctionIsDocumentedOnce(t *testing.T) {
+func TestNoTwoFunctionsShareAName(t *testing.T) {
 	seen := map[string]bool{}
 	for _, f := range stdlib.Library().Functions {
-		if f.Doc == "" || f.Group == "" || f.Example == "" {
-			t.Errorf("%s needs a Doc, a Group and an Example", f.Name)
-		}
 		if seen[f.Name] {
 			t.Errorf("two functions are named %s", f.Name)
 		}
@@ -22,15 +23,25 @@ func TestEveryFunctionIsDocumentedOnce(t *testing.T) {
 	}
 }
 
-func TestEveryExampleIsAModel(t *testing.T) {
-	files := fstest.MapFS{"weights.csv": {Data: []byte("1\n2\n3\n")}}
-	for _, f := range stdlib.Library().Functions {
-		// Only the command knows the tasks, and only it can reach a model in another program.
-		if strings.Contains(f.Example, "\nrun ") || strings.Contains(f.Example, "://") {
-			continue
-		}
-		if _, err := libtest.Check(f.Example, files); err != nil {
-			t.Errorf("the example of %s: %v", f.Name, err)
-		}
+func TestEveryFunctionConforms(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("weights.csv", []byte("1\n2\n3\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(&remotetest.Growth{Jacobian: true, Gradient: true})
+	defer server.Close()
+	client, err := umbridge.NewClient([]string{server.Listener.Addr().String()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	library := remote.Connect(stdlib.Library(), client)
+	for _, f := range library.Functions {
+		t.Run(f.Name, func(t *testing.T) {
+			local := *f
+			local.Example = strings.ReplaceAll(f.Example, "http://localhost:4242", server.URL)
+			if err := extendtest.Conforms(&local, library, 1e-5); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }

@@ -72,7 +72,7 @@ func (r Reference) WriteManual(w io.Writer) error {
 		case first < i:
 			fmt.Fprintf(&page, "\nSee the example of %s.\n", r[first].link())
 		default:
-			page.WriteString("\n" + strings.Replace(Code(e.Example), "hbm", "hbm example", 1))
+			page.WriteString("\n" + Code(e.Example))
 		}
 	}
 	_, err := io.WriteString(w, page.String())

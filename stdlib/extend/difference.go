@@ -8,18 +8,18 @@ import (
 
 // jacobian returns the function that one goroutine calls for J·v.
 func (o *op) jacobian() Derivative {
-	if o.routine.Tangent != nil {
-		return o.routine.Tangent
+	if o.operator.Tangent != nil {
+		return o.operator.Tangent
 	}
 	size := o.signature.Result.Size()
-	d := &differencer{o.worker(), o.routine.Step, o.arrays(), make([]float64, size), make([]float64, size)}
+	d := &differencer{o.worker(), o.operator.Step, o.arrays(), make([]float64, size), make([]float64, size)}
 	return d.apply
 }
 
 // transpose returns the function that one goroutine calls for Jᵀ·v.
 func (o *op) transpose() Derivative {
-	if o.routine.Adjoint != nil {
-		return o.routine.Adjoint
+	if o.operator.Adjoint != nil {
+		return o.operator.Adjoint
 	}
 	jacobian, units, column := o.jacobian(), o.arrays(), make([]float64, o.signature.Result.Size())
 	return func(out []float64, args []Array, arg int, v []float64) error {

@@ -11,7 +11,7 @@ import (
 
 const (
 	defaultStep = 1e-5
-	// costPerEntry is the guess at a routine's work for each number that it reads or writes.
+	// costPerEntry is the guess at an operator's work for each number that it reads or writes.
 	costPerEntry = 200
 )
 
@@ -22,6 +22,10 @@ type Array struct {
 }
 
 // Operator describes a library function.
+//
+// Eval, Tangent and Adjoint are called from several goroutines at once, on finite arguments, with out set
+// to 0. They must depend on their arguments alone, and neither change nor keep them. Where the mathematics
+// fails they write NaN; an error or a panic ends the run.
 type Operator struct {
 	Name string
 	// Args names the arguments. Each takes a number, a list, a field, or an axis as its coordinates.
@@ -29,22 +33,17 @@ type Operator struct {
 	Doc     string
 	Example string // a complete model that uses it
 	Group   string // its heading in the reference; "Extensions" by default
+
 	// Shape returns the shape of the result: nil for a number, that of an argument, or ir.Shape{ir.List(n)}.
 	// Without it, the operator takes numbers and returns a number, and is applied entry by entry.
 	Shape func(args []ir.Shape) (ir.Shape, error)
-	Routine
-}
-
-// Routine is the code of an operator. Its functions are called from several goroutines at once, on finite
-// arguments, with out set to 0. They must depend on their arguments alone, and keep no slice. Where the
-// mathematics fails they write NaN; an error or a panic ends the run.
-type Routine struct {
-	Eval func(out []float64, args []Array) error
+	Eval  func(out []float64, args []Array) error
 	// Tangent, if it is not nil, gives J·v, where J is the Jacobian of the result in args[arg]. Without it,
 	// central differences of Eval stand in.
 	Tangent Derivative
 	// Adjoint, if it is not nil, gives Jᵀ·v. Without it, reverse mode takes J column by column.
 	Adjoint Derivative
+
 	// Step is the relative step of the central differences, 1e-5 by default. The cube root of Eval's
 	// relative error suits it.
 	Step float64
@@ -83,10 +82,10 @@ func (o Operator) build(call *ir.Call) ir.Value {
 			ir.Failf("%v", err)
 		}
 	}
-	return ir.Apply(o.Foreign(o.Name, signature, "Go code; "+o.Derivatives(), true), args...)
+	return ir.Apply(o.Foreign(signature, "Go code; "+o.Derivatives(), true), args...)
 }
 
-// Cores returns the shapes that a routine sees of its arguments: their lists and axes. It is called
+// Cores returns the shapes that an operator sees of its arguments: their lists and axes. It is called
 // once for each of a unit's rows.
 func Cores(args []*ir.Node) []ir.Shape {
 	cores := make([]ir.Shape, len(args))

@@ -11,9 +11,9 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-// Kernel calls the routine once for each lane.
+// Kernel calls the operator once for each lane.
 func (o *op) Kernel(lanes ir.Lanes) ir.Kernel {
-	callers := make([]*caller, max(1, min(o.routine.Parallel, lanes.Count)))
+	callers := make([]*caller, max(1, min(o.operator.Parallel, lanes.Count)))
 	for i := range callers {
 		callers[i] = &caller{o.worker(), o.arrays(), make([]float64, o.signature.Result.Size()), lanes.Count}
 	}
@@ -28,7 +28,7 @@ func (o *op) Kernel(lanes ir.Lanes) ir.Kernel {
 			err = other
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", o.name, err)
+			return fmt.Errorf("%s: %w", o.operator.Name, err)
 		}
 		return nil
 	}

@@ -8,10 +8,9 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-// op is a routine as a primitive of the graph, for arguments of given shapes.
+// op is an operator as a primitive of the graph, for arguments of given shapes.
 type op struct {
-	routine   Routine
-	name      string
+	operator  Operator
 	signature ir.Signature
 	// worker returns the function that one goroutine calls for each draw.
 	worker  func() draw
@@ -21,25 +20,25 @@ type op struct {
 // draw computes a result from one draw of the arguments.
 type draw func(out []float64, args []Array) error
 
-// Foreign returns the routine as a primitive that is an [ir.Foreign], with that method and ability to run.
-func (r Routine) Foreign(name string, signature ir.Signature, method string, runs bool) ir.Primitive {
-	r.Step = cmp.Or(r.Step, defaultStep)
-	if r.Cost == 0 {
+// Foreign returns the operator as a primitive that is an [ir.Foreign], with that method and ability to run.
+func (o Operator) Foreign(signature ir.Signature, method string, runs bool) ir.Primitive {
+	o.Step = cmp.Or(o.Step, defaultStep)
+	if o.Cost == 0 {
 		for _, shape := range append(slices.Clone(signature.Args), signature.Result) {
-			r.Cost += costPerEntry * float64(shape.Size())
+			o.Cost += costPerEntry * float64(shape.Size())
 		}
 	}
-	return foreign{&op{routine: r, name: name, signature: signature, worker: func() draw { return r.Eval }}, method, runs}
+	return foreign{&op{operator: o, signature: signature, worker: func() draw { return o.Eval }}, method, runs}
 }
 
 // Name returns the operator's name.
-func (o *op) Name() string { return o.name }
+func (o *op) Name() string { return o.operator.Name }
 
-// Signature returns the shapes that the routine sees.
+// Signature returns the shapes that the operator sees.
 func (o *op) Signature() ir.Signature { return o.signature }
 
 // Cost returns that of one call.
-func (o *op) Cost() float64 { return o.routine.Cost }
+func (o *op) Cost() float64 { return o.operator.Cost }
 
 // Tangent adds up the changes that are due to each argument.
 func (o *op) Tangent(n *ir.Node, d []*ir.Node) *ir.Node {
@@ -62,7 +61,7 @@ func (o *op) push(at []*ir.Node, arg int, change *ir.Node) *ir.Node {
 	if len(core) == 0 {
 		return along(change.Graph.Number(1)).Scale(change)
 	}
-	if len(core) == 1 && change.AwaitsTranspose() && o.routine.Adjoint == nil {
+	if len(core) == 1 && change.AwaitsTranspose() && o.operator.Adjoint == nil {
 		if patterns, amounts := change.FactorTangent(core[0]); len(patterns) < core[0].Len {
 			sum := change.Graph.Zeros(o.signature.Result...)
 			for k, pattern := range patterns {
@@ -85,12 +84,12 @@ func (f foreign) Method() string { return f.method }
 
 func (f foreign) Runs() bool { return f.runs }
 
-// Derivatives says where the routine's derivatives come from.
-func (r Routine) Derivatives() string {
+// Derivatives says where the operator's derivatives come from.
+func (o Operator) Derivatives() string {
 	switch {
-	case r.Tangent != nil:
+	case o.Tangent != nil:
 		return "its own derivatives"
-	case r.Adjoint != nil:
+	case o.Adjoint != nil:
 		return "its own gradient; other derivatives by central differences on common random numbers"
 	}
 	return "derivatives by central differences on common random numbers"
@@ -115,15 +114,17 @@ func (o *op) linear(d direction) linear {
 	derivative, calls := o.jacobian, 2.0
 	if d.transposed {
 		from, to, derivative = to, from, o.transpose
-		if o.routine.Adjoint == nil {
+		if o.operator.Adjoint == nil {
 			calls *= float64(to.Size())
 		}
 	}
 	last := len(o.signature.Args)
 	derived := &op{
-		// A difference of differences needs a longer step.
-		routine:   Routine{Step: min(10*o.routine.Step, 0.01), Cost: calls * o.Cost(), Parallel: o.routine.Parallel},
-		name:      "the derivative of " + o.name,
+		operator: Operator{
+			Name: "the derivative of " + o.operator.Name, Cost: calls * o.Cost(), Parallel: o.operator.Parallel,
+			// A difference of differences needs a longer step.
+			Step: min(10*o.operator.Step, 0.01),
+		},
 		signature: ir.Signature{Args: append(slices.Clone(o.signature.Args), from), Result: to},
 		worker: func() draw {
 			apply := derivative()

@@ -115,7 +115,7 @@ func (r *remoteCall) described() ir.Value {
 		return ir.Unknown{Reason: reason, Mend: "give the number of outputs, as in size = 3"}
 	}
 	refuse := func([]float64, []extend.Array) error { return errors.New("the model was loaded only to be checked") }
-	return r.apply(extend.Routine{Eval: refuse}, false, "not contacted, so its sizes are not checked; "+
+	return r.apply(extend.Operator{Eval: refuse}, false, "not contacted, so its sizes are not checked; "+
 		"derivatives by central differences unless it offers its own")
 }
 
@@ -136,17 +136,17 @@ func (r *remoteCall) connected(client *umbridge.Client) ir.Value {
 	case r.signature.Result.Size() != model.OutputSize:
 		ir.Failf("the model %q has %d outputs, and size says %d", r.address.Name, model.OutputSize, r.signature.Result.Size())
 	}
-	routine := extend.Routine{
+	operator := extend.Operator{
 		Eval: func(out []float64, args []extend.Array) error { return model.Evaluate(out, vectors(args)) },
 		Step: r.step, Cost: callCost, Parallel: umbridge.MaxCalls,
 	}
 	if model.HasJacobian {
-		routine.Tangent = derivative(model.ApplyJacobian)
+		operator.Tangent = derivative(model.ApplyJacobian)
 	}
 	if model.HasGradient {
-		routine.Adjoint = derivative(model.Gradient)
+		operator.Adjoint = derivative(model.Gradient)
 	}
-	return r.apply(routine, true, routine.Derivatives())
+	return r.apply(operator, true, operator.Derivatives())
 }
 
 func derivative(call func(out []float64, inputs [][]float64, input int, v []float64) error) extend.Derivative {
@@ -163,7 +163,8 @@ func vectors(args []extend.Array) [][]float64 {
 	return inputs
 }
 
-func (r *remoteCall) apply(routine extend.Routine, runs bool, derivatives string) *ir.Node {
-	op := routine.Foreign(fmt.Sprintf("remote %q", r.address.Name), r.signature, "the server at "+r.address.URL+"; "+derivatives, runs)
+func (r *remoteCall) apply(operator extend.Operator, runs bool, derivatives string) *ir.Node {
+	operator.Name = fmt.Sprintf("remote %q", r.address.Name)
+	op := operator.Foreign(r.signature, "the server at "+r.address.URL+"; "+derivatives, runs)
 	return ir.Apply(op, r.inputs...)
 }
