@@ -33,8 +33,8 @@ func Nth(i int) Style {
 
 // Dash patterns.
 var (
-	Dashed = []vg.Length{4, 2.5}
-	Dotted = []vg.Length{1, 2}
+	Dashed = []vg.Length{3.5, 3.5}
+	Dotted = []vg.Length{0.3, 2.8}
 )
 
 // Style says how a mark looks. One with a Label appears in the legend.
@@ -131,6 +131,18 @@ func Whiskers(s Style, x, lower, upper []float64) Mark {
 
 // Region fills outlines. One that runs the other way round is a hole.
 func Region(s Style, outlines [][]Point) Mark { return Mark{s, filled, outlines} }
+
+// Outline draws closed lines.
+func Outline(s Style, outlines [][]Point) Mark {
+	m := Mark{Style: s}
+	for _, outline := range outlines {
+		m.paths = append(m.paths, append(slices.Clone(outline), outline[0]))
+	}
+	return m
+}
+
+// Key draws nothing but a line in the legend.
+func Key(s Style) Mark { return Mark{s, stroked, [][]Point{nil}} }
 
 // Upright draws a line over the panel's height.
 func Upright(s Style, x float64) Mark { return Mark{s, upright, [][]Point{{{x, math.NaN()}}}} }

@@ -49,8 +49,8 @@ func (s Sheet) Legend() (marks []Mark) {
 	return marks
 }
 
-// Key returns the SVG that stands for the mark in a legend.
-func (m Mark) Key() []byte { return render("", keyWidth, keyHeight, m.sample) }
+// Swatch returns the SVG that stands for the mark in a legend.
+func (m Mark) Swatch() []byte { return render("", keyWidth, keyHeight, m.sample) }
 
 // SVG returns the panels, on white so that they can be read on any page, with or without the legend.
 func (s Sheet) SVG(withLegend bool) []byte {

@@ -46,7 +46,7 @@ func PlaneOf(xs, ys []float64) *Plane {
 		from, to := s.Range()
 		p.step[k] = (to - from) / (side - 2*rim - 1)
 		p.origin[k] = from - rim*p.step[k]
-		widths[k] = max(s.scale()*math.Pow(p.total, -1.0/6)/p.step[k], 0.6)
+		widths[k] = max(1.25*s.scale()*math.Pow(p.total, -1.0/6)/p.step[k], 0.6)
 	}
 	for i := range x {
 		u, v := math.Round((x[i]-p.origin[0])/p.step[0]), math.Round((y[i]-p.origin[1])/p.step[1])
