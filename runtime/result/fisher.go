@@ -17,6 +17,17 @@ type FisherPoint struct {
 	ExactError      Matrix `json:"exact_error"`
 	ExactLower      Matrix `json:"exact_lower"`
 	ExactLowerError Matrix `json:"exact_lower_error"`
+	// ExactUpper is the information of the complete data. It is sought only where the lower bound is
+	// still rising.
+	ExactUpper      Matrix `json:"exact_upper,omitempty"`
+	ExactUpperError Matrix `json:"exact_upper_error,omitempty"`
+	ExactMethod     string `json:"exact_method,omitempty"`
+	// Where some parameters are functions, Efficient is the information about the others, and Ordinary
+	// what it would be if the functions were known.
+	Efficient      Matrix `json:"efficient,omitempty"`
+	EfficientError Matrix `json:"efficient_error,omitempty"`
+	Ordinary       Matrix `json:"ordinary,omitempty"`
+	OrdinaryError  Matrix `json:"ordinary_error,omitempty"`
 }
 
 // Information holds V, J and G.

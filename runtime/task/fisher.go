@@ -2,10 +2,12 @@ package task
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
-	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/ir"
-	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/fisher"
+	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/result"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
@@ -19,56 +21,90 @@ var fisherTask = &task{ir.Task{
 func runFisher(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error) {
 	out := &result.Fisher{Header: result.Header{Task: statement.Task}}
 	for _, p := range points {
+		if p.hasMeasure() {
+			return nil, fmt.Errorf("%s: fisher needs a parameter that is a number or a list, and this model's is a random measure; use posterior or coverage", statement.Place)
+		}
 		theta, err := p.theta(ctx)
 		if err != nil {
 			return nil, err
 		}
-		d, err := p.population()
+		layout, err := p.layout()
 		if err != nil {
 			return nil, err
 		}
-		set, err := r.engine().For(d)
+		units, err := fisher.NewPopulation(r.engine(), p.Model, layout)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := set.Focus(ctx, theta); err != nil {
-			return nil, err
+		found := result.FisherPoint{At: p.at(theta)}
+		if out.Params = p.Names; p.HasFunction() {
+			out.Params, err = r.addEfficient(ctx, &found, units, theta)
+		} else {
+			err = r.addInformations(ctx, &found, units, theta, number(statement, "exact", 1) == 1)
 		}
-		info, err := surrogate.New(set).Information(ctx, theta)
 		if err != nil {
 			return nil, err
 		}
-		if !info.Settled {
-			r.warnf("the informations did not reach their accuracy of 1%% within the budget; see their errors")
-		}
-		found := result.FisherPoint{At: p.at(theta), Information: informationOf(info)}
-		_, found.Method = set.Method()
-		if number(statement, "exact", 1) == 1 && surrogate.IsExact(d) {
-			found.Exact, found.ExactError = found.Surrogate, found.SurrogateError
-			found.ExactLower, found.ExactLowerError = found.Exact, found.ExactError
-		}
-		out.Params, out.Points = p.Names, append(out.Points, found)
+		out.Points = append(out.Points, found)
 	}
 	return []result.Result{out}, nil
 }
 
-// inputPoints is the number of Sobol points that stand for the law of the inputs.
-const inputPoints = 2048
+// addInformations sets V, J and G, and I if it is wanted. I may exist where the others do not.
+func (r *Runner) addInformations(ctx context.Context, found *result.FisherPoint, units *fisher.Population, theta []float64, exact bool) error {
+	info, failure := units.Surrogate(ctx, theta)
+	if failure == nil {
+		found.Information, found.Method = informationOf(info), units.Method()
+		r.warnUnless(info.Settled, "V, J and G")
+	}
+	if !exact || failure != nil && !errors.Is(failure, plan.ErrUnreliable) {
+		return failure
+	}
+	truth, err := units.Truth(ctx, theta, info)
+	if failure != nil {
+		if err != nil || truth.Exact.Value == nil {
+			return failure
+		}
+		r.warnf("V, J and G are left out: %v", failure)
+	}
+	if err != nil {
+		return err
+	}
+	r.warnUnless(truth.Settled, "the true information")
+	found.Exact, found.ExactError = matrices(truth.Exact)
+	found.ExactLower, found.ExactLowerError = matrices(truth.Lower)
+	found.ExactUpper, found.ExactUpperError = matrices(truth.Upper)
+	found.ExactMethod = truth.Method
+	return nil
+}
 
-// population returns the units that an information is averaged over.
-func (p *point) population() (*design.Design, error) {
-	layout, err := p.layout()
+// addEfficient sets the informations about the finite parameters, and returns their names.
+func (r *Runner) addEfficient(ctx context.Context, found *result.FisherPoint, units *fisher.Population, theta []float64) ([]string, error) {
+	e, err := units.Efficient(ctx, theta)
 	if err != nil {
 		return nil, err
 	}
-	base := 1
-	if layout.Base != nil {
-		base = layout.Base.Units()
+	r.warnUnless(e.Settled, "the efficient information")
+	if !e.Resolved {
+		r.warnf("the efficient information was still falling at the finest changes of the functions that were tried; read it as an upper bound")
 	}
-	if layout.Units = base; layout.IsRandom() {
-		layout.Units *= (inputPoints + base - 1) / base
+	found.Efficient, found.EfficientError = matrices(e.Efficient)
+	found.Ordinary, found.OrdinaryError = matrices(e.Ordinary)
+	return e.Names, nil
+}
+
+func (r *Runner) warnUnless(settled bool, figures string) {
+	if !settled {
+		r.warnf("%s did not reach the accuracy of 1%% within the budget; see the errors", figures)
 	}
-	return layout.Design(p.Model, random.Key(p.runner.Seed, "population"), true)
+}
+
+// matrices returns a figure and its error, or nil for one that is not known.
+func matrices(f surrogate.Figure) (value, err result.Matrix) {
+	if f.Value == nil {
+		return nil, nil
+	}
+	return result.SquareOf(f.Value), result.SquareOf(f.Error)
 }
 
 func informationOf(info *surrogate.Information) result.Information {

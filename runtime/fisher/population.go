@@ -1,0 +1,182 @@
+package fisher
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hbm-lang/hbm/backends/random"
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/moments"
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
+)
+
+// The Sobol points in each design that stand for a law of the inputs: at first and at most, and the same
+// where each point costs a simulation.
+const (
+	firstPoints, maxPoints                   = 128, 8192
+	firstSimulatedPoints, maxSimulatedPoints = 4, 64
+)
+
+// Population is the units that an information is averaged over.
+type Population struct {
+	Engine *moments.Engine
+	// Designs has one design if the inputs are fixed. If they follow a law it has one for each replicate,
+	// with Sobol points of its own, so that their spread shows the error of the points.
+	Designs []*design.Design
+
+	layout simulate.Layout
+	model  *plan.Model
+	points int
+	sets   []*moments.Set // by design, once the surrogate has been found
+}
+
+// NewPopulation returns the units of a layout, whose own number of units it ignores.
+func NewPopulation(engine *moments.Engine, model *plan.Model, layout simulate.Layout) (*Population, error) {
+	p := &Population{Engine: engine, layout: layout, model: model}
+	return p, p.spread(firstPoints)
+}
+
+// spread makes the designs, with at least that many points each.
+func (p *Population) spread(points int) error {
+	layout, count := p.layout, 1
+	if layout.Units = 1; layout.Base != nil {
+		layout.Units = layout.Base.Units()
+	}
+	if layout.IsRandom() {
+		layout.Units, count = layout.Units*((points+layout.Units-1)/layout.Units), simulate.Replicates
+	}
+	p.points, p.Designs, p.sets = layout.Units, make([]*design.Design, count), nil
+	for r := range p.Designs {
+		var err error
+		if p.Designs[r], err = layout.Design(p.model, random.Key(p.Engine.Seed, "population", uint64(r)), true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Method describes how Surrogate found the moments.
+func (p *Population) Method() string {
+	if p.sets == nil {
+		return ""
+	}
+	_, description := p.sets[0].Method()
+	return description
+}
+
+// Surrogate returns V, J and G. Their errors include that of the points that stand for the inputs' law,
+// and it adds points until that is small.
+func (p *Population) Surrogate(ctx context.Context, theta []float64) (*surrogate.Information, error) {
+	most := maxPoints
+	if len(p.Designs) > 1 {
+		simulated, err := p.simulatesEachPoint(ctx, theta)
+		if simulated {
+			most, err = maxSimulatedPoints, p.spread(firstSimulatedPoints)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for {
+		began := time.Now()
+		parts, err := p.byDesign(ctx, theta)
+		if err != nil {
+			return nil, err
+		}
+		if len(parts) == 1 {
+			return parts[0], nil
+		}
+		info, shortfall := pooled(parts)
+		if shortfall <= 1 || p.points >= most || !p.Engine.Pool.Affords(4*time.Since(began)) {
+			info.Settled = info.Settled && shortfall <= 1
+			return info, nil
+		}
+		if err := p.spread(4 * p.points); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// simulatesEachPoint tries the moments on one point.
+func (p *Population) simulatesEachPoint(ctx context.Context, theta []float64) (bool, error) {
+	layout := p.layout
+	layout.Units = 1
+	d, err := layout.Design(p.model, random.Key(p.Engine.Seed, "population"), true)
+	if err != nil {
+		return false, err
+	}
+	set, err := p.Engine.For(d)
+	if err == nil && set.Global() {
+		_, err = set.Focus(ctx, theta)
+	}
+	return err == nil && !set.Global(), err
+}
+
+// focus finds the moments of each design near θ.
+func (p *Population) focus(ctx context.Context, theta []float64) error {
+	sets := make([]*moments.Set, len(p.Designs))
+	for r, d := range p.Designs {
+		var err error
+		if sets[r], err = p.Engine.For(d); err != nil {
+			return err
+		}
+		if _, err := sets[r].Focus(ctx, theta); err != nil {
+			return err
+		}
+	}
+	p.sets = sets
+	return nil
+}
+
+func (p *Population) byDesign(ctx context.Context, theta []float64) (parts []*surrogate.Information, err error) {
+	if err := p.focus(ctx, theta); err != nil {
+		return nil, err
+	}
+	for _, set := range p.sets {
+		part, err := surrogate.New(set).Information(ctx, theta)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// pooled averages V and J over the designs, and then forms G. The designs share their draws, so only the
+// error of their points averages out. It returns that error over its target too.
+func pooled(parts []*surrogate.Information) (info *surrogate.Information, shortfall float64) {
+	var v, j, vErrors, jErrors, gErrors repeats
+	info = &surrogate.Information{Settled: true}
+	for _, part := range parts {
+		v, j, info.Settled = append(v, part.V.Value), append(j, part.J.Value), info.Settled && part.Settled
+		vErrors, jErrors, gErrors = append(vErrors, part.V.Error), append(jErrors, part.J.Error), append(gErrors, part.G.Error)
+	}
+	g, _ := simulate.NewJackknife(len(parts), func(without int) ([]float64, error) {
+		return surrogate.Godambe(v.meanWithout(without), j.meanWithout(without)), nil
+	})
+	info.V, info.J, info.G = v.figure(), j.figure(), surrogate.Figure{Value: g.Value, Error: g.Error()}
+	shortfall = max(info.V.Shortfall(0), info.J.Shortfall(0), info.G.Shortfall(0))
+	info.V, info.J, info.G = widened(info.V, vErrors.mean()), widened(info.J, jErrors.mean()), widened(info.G, gErrors.mean())
+	return info, shortfall
+}
+
+// meanWithout returns the mean of all the estimates but one, or of [simulate.All].
+func (r repeats) meanWithout(i int) []float64 {
+	return slices.Delete(slices.Clone(r), max(i, 0), i+1).mean()
+}
+
+// curvature returns V for the moments as they now are, with the error of the inputs' points alone.
+func (p *Population) curvature(theta []float64) (surrogate.Figure, error) {
+	var v repeats
+	for _, set := range p.sets {
+		part, err := surrogate.New(set).Curvature(theta)
+		if err != nil {
+			return surrogate.Figure{}, err
+		}
+		v = append(v, part.Value)
+	}
+	return v.figure(), nil
+}

@@ -1,0 +1,303 @@
+package fisher
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/backends/vec"
+	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
+	"github.com/hbm-lang/hbm/runtime/work"
+)
+
+const (
+	// pilotDraws place the features. They come from the first replicate, and fit no coefficient.
+	pilotDraws = 512
+	// firstLevel is the least level of features that is tried.
+	firstLevel = 3
+	// The bound has stopped rising if the last level adds at most the share flat of it, and the one
+	// before at most nearlyFlat.
+	flat, nearlyFlat = 0.006, 0.05
+	// The steps in θ, in units of V^(−½): along a derivative, and to either side across jumps.
+	tangentStep, jumpStep = 1e-6, 0.05
+	// reuses is how many times a costly draw is given new noise.
+	reuses = 32
+)
+
+// projection bounds the information of one group of units from below.
+type projection struct {
+	*paths
+	pool   *work.Pool
+	cohort *design.Cohort
+	group  int
+	theta  []float64
+	frame  *frame
+	// offset is the number of the first draw in each replicate.
+	offset int
+
+	up, down []float64 // the steps in θ
+	features *features
+	sums     simulate.Sums
+	draws    int
+}
+
+// groupBound is what a projection found.
+type groupBound struct {
+	value repeats
+	// gain is what the last level of features added, and loss what noise in the fit cost.
+	gain, loss []float64
+	// converged says that richer features no longer raise the bound.
+	converged, settled bool
+}
+
+// settle adds levels of features while they raise the bound, and draws until its error is at most slack
+// times the usual target. It makes about one part in shares of the most draws that can be afforded.
+func (p *projection) settle(ctx context.Context, slack float64, shares int) (b groupBound, err error) {
+	d := len(p.theta)
+	if p.frame.rank == 0 {
+		return groupBound{newRepeats(d * d), make([]float64, d*d), make([]float64, d*d), !p.frame.degenerate, true}, nil
+	}
+	v, err := p.pilot(ctx)
+	if err != nil {
+		return b, err
+	}
+	level := firstLevel
+	if v.rank == 1 || ir.HasJump([]ir.Role{ir.Random}, ir.Unguarded(p.bank.Forward.Signal)) {
+		level = maxLevel
+	}
+	p.restart(newFeatures(v, level))
+	most := affordable(max(p.cost, p.drawCost()*float64(shares)))
+	b.settled, err = refine(p.pool, firstDraws, max(most, 4*firstDraws), func(draws int) (float64, error) {
+		for {
+			fitted, err := p.extend(ctx, draws)
+			if err != nil {
+				return 0, err
+			}
+			var rising bool
+			b, rising = p.judge(fitted)
+			found := b.value.figure()
+			switch {
+			case p.narrowSteps(found):
+				p.restart(p.features)
+			case rising && level < maxLevel:
+				level++
+				p.restart(newFeatures(v, level))
+			default:
+				return widened(found, b.loss).Shortfall(draws) / slack, nil
+			}
+		}
+	})
+	return b, err
+}
+
+// judge reads the bounds of the last three levels.
+func (p *projection) judge(f fit) (b groupBound, rising bool) {
+	before, last, best := f.bounds[0].mean(), f.bounds[1].mean(), f.bounds[2].mean()
+	b = groupBound{value: f.bounds[2], gain: difference(best, last), loss: f.loss}
+	// Where the products leave out some variables, one flat level says less.
+	allowed := nearlyFlat
+	if p.frame.rank > maxNarrow {
+		allowed = flat
+	}
+	rising = shareOf(b.gain, best) > flat || shareOf(difference(last, before), best) > allowed
+	b.converged = !rising && p.frame.rank <= maxLeading && !p.frame.degenerate
+	return b, rising
+}
+
+func (p *projection) restart(f *features) { p.features, p.sums, p.draws = f, simulate.Sums{}, 0 }
+
+// setSteps sizes the steps for an information, and keeps those across jumps within the prior's support.
+func (p *projection) setSteps(information []float64) {
+	d := len(p.theta)
+	lower, upper := p.bank.Unit.Model.Bounds()
+	p.up, p.down = make([]float64, d), make([]float64, d)
+	for k, x := range p.theta {
+		scale := min(1/math.Sqrt(information[k*d+k]), 10*max(math.Abs(x), 1))
+		if p.up[k] = tangentStep * scale; p.sides == 2 {
+			p.up[k], p.down[k] = min(jumpStep*scale, math.Abs(upper[k]-x)/2), min(jumpStep*scale, math.Abs(x-lower[k])/2)
+		}
+	}
+}
+
+// narrowSteps shortens steps across jumps that are long for the information found, since they would blur
+// it. It reports whether it did.
+func (p *projection) narrowSteps(found surrogate.Figure) bool {
+	d, information, long := len(p.theta), p.frame.curvature(), false
+	for k := 0; k < d && p.sides == 2; k++ {
+		at := k*d + k
+		information[at] = max(information[at], found.Value[at], math.Pow(jumpStep/max(p.up[k], p.down[k]), 2))
+		long = long || max(p.up[k], p.down[k])*math.Sqrt(found.Value[at]-2*found.Error[at]) > 2*jumpStep
+	}
+	if long {
+		p.setSteps(information)
+	}
+	return long
+}
+
+// passes returns how many times each draw of the bank is used.
+func (p *projection) passes() int {
+	if p.reusable {
+		return min(reuses, simulate.CeilPower(p.cost/p.passCost()/8))
+	}
+	return 1
+}
+
+// passCost is that of using a draw once.
+func (p *projection) passCost() float64 {
+	n, d, rank := float64(p.features.count), float64(len(p.theta)), float64(p.frame.rank)
+	return p.fresh + n*n + (1+d*float64(p.sides))*(2*(d+1)*rank*rank+16*n)
+}
+
+func (p *projection) drawCost() float64 { return p.passCost() * float64(p.passes()) }
+
+func (p *projection) machine() *lanes.Machine {
+	m := p.program.Borrow()
+	p.bank.Unit.Model.Bind(m, p.theta)
+	m.BindAll(p.inputs())
+	m.Bind(p.bank.Unit.Present, p.cohort.Mask(p.group))
+	m.Bind(p.above, p.up)
+	m.Bind(p.below, p.down)
+	return m
+}
+
+func (p *projection) inputs() ir.Values {
+	return design.At(p.cohort.Inputs, p.cohort.Groups[p.group].Case)
+}
+
+func (p *projection) trace(span simulate.Span) error {
+	return p.bank.Trace(span, p.theta, p.inputs(), p.cohort.DescribeCase(p.cohort.Groups[p.group].Case), "the change in the observations with the parameters")
+}
+
+// standardise sets y from the rows of X, which it centres.
+func (p *projection) standardise(y, x []float64) {
+	entries := len(p.frame.mean)
+	width := len(x) / entries
+	vec.Binary(vec.Sub, x, dense(x, width), vec.Operand{Data: p.frame.mean, Row: 1}, entries, width)
+	multiply(y, p.frame.whiten, x, entries)
+}
+
+func (p *projection) pilot(ctx context.Context) (*variables, error) {
+	p.setSteps(p.frame.curvature())
+	if err := p.store(ctx, firstDraws); err != nil {
+		return nil, err
+	}
+	m, span := p.machine(), simulate.Span{From: p.offset, To: p.offset + pilotDraws}
+	defer m.Release()
+	rows, y, failure := make([]float64, p.rows*pilotDraws), make([]float64, p.frame.rank*pilotDraws), p.bank.Feed(m, span)
+	if err := collect(m, rows, span.From, span.To); err != nil {
+		return nil, err
+	}
+	if err := failure(); err != nil {
+		return nil, err
+	}
+	if p.standardise(y, rows[:len(p.frame.mean)*pilotDraws]); !simulate.Finite(y) {
+		return nil, p.trace(span)
+	}
+	return newVariables(p.frame, y), nil
+}
+
+// store has the bank keep the draws, if they are its first ones.
+func (p *projection) store(ctx context.Context, draws int) error {
+	if p.offset > 0 {
+		return nil
+	}
+	return p.bank.Extend(ctx, p.pool, draws)
+}
+
+// extend raises the number of draws, and returns the bounds of the last three levels.
+func (p *projection) extend(ctx context.Context, draws int) (fit, error) {
+	if err := p.store(ctx, draws); err != nil {
+		return fit{}, err
+	}
+	if err := p.sums.Add(ctx, p.pool, "true information", simulate.Spans(p.draws, draws, p.drawCost()), p.run); err != nil {
+		return fit{}, err
+	}
+	p.draws = draws
+	n, d := p.features.count, len(p.theta)
+	g := regression{features: n}
+	for _, sums := range p.sums {
+		means := floats.ScaleTo(make([]float64, len(sums)), simulate.Replicates/float64(draws*p.passes()), sums)
+		g.grams, g.slopes = append(g.grams, mirror(means[:n*n])), append(g.slopes, means[n*n:][:d*n])
+	}
+	return g.crossFit(p.features.sizes[len(p.features.sizes)-3:]), nil
+}
+
+// run returns the sums of C and of b over a span.
+func (p *projection) run(span simulate.Span) ([]float64, error) {
+	span.From, span.To = span.From+p.offset, span.To+p.offset
+	m, memory := p.machine(), borrowArena()
+	defer m.Release()
+	defer memory.release()
+	n, width := p.features.count, min(chunk, span.To-span.From)
+	t := &tally{p, p.features.newSheet(memory, width), make([]float64, (n+len(p.theta))*n),
+		memory.take(p.rows * width), memory.take(p.frame.rank * width), slices.Repeat(one, width), memory.take(max(band, len(p.theta)) * n)}
+	failure := p.bank.Feed(m, span)
+	for from := span.From; from < span.To; from += width {
+		for pass := range p.passes() {
+			if p.reusable {
+				p.bank.Stream.Fork(span.Replicate + pass*simulate.Replicates).Feed(m)
+			}
+			if err := collect(m, t.block, from, from+width); err != nil {
+				return nil, err
+			}
+			t.add()
+		}
+	}
+	if err := failure(); err != nil || simulate.Finite(t.totals) {
+		return t.totals, err
+	}
+	return nil, p.trace(span)
+}
+
+// tally holds the arrays of one job of a projection.
+type tally struct {
+	*projection
+	sheet                   *sheet
+	totals                  []float64
+	block, y, ones, scratch []float64
+}
+
+// add adds the block of draws to the totals.
+func (t *tally) add() {
+	s, n, d, entries := t.sheet, t.features.count, len(t.theta), len(t.frame.mean)
+	slopes, rest := t.totals[n*n:], t.block[entries*s.width:]
+	t.standardise(t.y, t.block[:entries*s.width])
+	copy(s.raw, t.y)
+	t.features.evaluate(s)
+	addGram(t.totals, s.values, t.scratch, n)
+	if t.scored {
+		vec.Dots(t.scratch, n, rest, s.width, s.values, s.width, d, n, s.width)
+		floats.Add(slopes, t.scratch[:d*n])
+		rest = rest[d*s.width:]
+	}
+	below, above := t.scratch[:n], t.scratch[n:2*n]
+	t.sum(below)
+	for k := 0; k < d && t.sides > 0; k++ {
+		if t.sumShifted(above, rest, k); t.sides == 2 {
+			t.sumShifted(below, rest, d+k)
+		}
+		floats.Sub(above, below)
+		floats.AddScaled(slopes[k*n:][:n], 1/(t.up[k]+t.down[k]), above)
+	}
+}
+
+// sum sets dst to the sum of each feature over the sheet.
+func (t *tally) sum(dst []float64) {
+	vec.Dots(dst, len(dst), t.ones, len(t.ones), t.sheet.values, len(t.ones), 1, len(dst), len(t.ones))
+}
+
+// sumShifted is sum for the draws moved by one of the shifts.
+func (t *tally) sumShifted(dst, shifts []float64, k int) {
+	entries := len(t.frame.mean)
+	size := entries * t.sheet.width
+	moved := multiply(t.sheet.raw, t.frame.whiten, shifts[k*size:][:size], entries)
+	apply(vec.Add, moved, moved, t.y)
+	t.features.evaluate(t.sheet)
+	t.sum(dst)
+}
