@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"math"
 	"slices"
 
 	"github.com/hbm-lang/hbm/backends/vec"
@@ -12,7 +11,7 @@ const NotPolynomial = 1 << 10
 
 // Degree returns the highest degree of the outputs, as polynomials in the leaves with one of the roles.
 func Degree(roles Role, outputs ...*Node) int {
-	degrees := degreesIn(roles, outputs)
+	degrees := Degrees(roles, outputs...)
 	highest := 0
 	for _, n := range outputs {
 		highest = max(highest, degrees[n])
@@ -20,7 +19,8 @@ func Degree(roles Role, outputs ...*Node) int {
 	return highest
 }
 
-func degreesIn(roles Role, outputs []*Node) map[*Node]int {
+// Degrees gives the [Degree] of each node behind the outputs.
+func Degrees(roles Role, outputs ...*Node) map[*Node]int {
 	degrees := map[*Node]int{}
 	for _, n := range Behind(roles, outputs...) {
 		degree := 0
@@ -113,22 +113,34 @@ func HasJump(on []Role, outputs ...*Node) bool {
 func (v Values) Cause(n *Node) *Node {
 	broken := func(n *Node) bool {
 		values, err := v.Evaluate(n, 1)
-		return err == nil && slices.ContainsFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+		return err == nil && !finite(values)
 	}
 	if !broken(n) {
 		return nil
 	}
 	for {
 		// A literal infinity or NaN is a bound or a marker, and never the cause.
-		cause := slices.IndexFunc(n.Args, func(arg *Node) bool {
-			_, literal := arg.Literal()
-			return !literal && broken(arg)
-		})
+		cause := -1
+		for i, arg := range slices.Backward(n.Args) {
+			if _, literal := arg.Literal(); !literal && broken(n.used(i)) {
+				cause = i
+			}
+		}
 		if cause < 0 || n.IsRequirement() && !broken(n.Args[0].Args[0]) {
 			return n
 		}
 		n = n.Args[cause]
 	}
+}
+
+// used returns an argument, with 0 in the entries of a branch that is not taken.
+func (n *Node) used(arg int) *Node {
+	if _, branches := n.Op.(selectOp); branches && arg > 0 {
+		only := make([]*Node, len(n.Args))
+		only[arg] = n.Args[arg]
+		return LinearTangent(n, only)
+	}
+	return n.Args[arg]
 }
 
 // Failure says in words why n can give NaN or infinity for finite arguments.

@@ -31,6 +31,20 @@ func (n *Node) Cost() float64 {
 	return n.Shape.volume()
 }
 
+// Footprint returns the rough bytes of workspace that n's kernel may take, on blocks of width members of
+// the batch: a copy of each of its arrays in another layout.
+func (n *Node) Footprint(width int) float64 {
+	_, sums := n.Op.(contract)
+	if _, primitive := n.Op.(Primitive); !primitive && !sums {
+		return 0
+	}
+	entries := n.Shape.SizeAt(width)
+	for _, arg := range n.Args {
+		entries += arg.Shape.SizeAt(width)
+	}
+	return 8 * float64(entries)
+}
+
 // Work returns the cost of the nodes behind the outputs that depend on one of the roles.
 func Work(roles Role, outputs ...*Node) float64 {
 	total := 0.0
@@ -40,6 +54,9 @@ func Work(roles Role, outputs ...*Node) float64 {
 	return total
 }
 
+// typicalCases is how many different inputs a fit is expected to have.
+const typicalCases = 100
+
 // rate is how often a typical fit computes n, for each parameter value that it tries.
 func (n *Node) rate() float64 {
 	rate := 1e-3
@@ -47,12 +64,21 @@ func (n *Node) rate() float64 {
 		rate *= 1e3
 	}
 	if n.DependsOn(Covariate | Observed) {
-		rate *= 1e2
+		rate *= typicalCases
 	}
 	if n.DependsOn(Random) {
 		rate *= 1e4
 	}
 	return rate
+}
+
+// outpaces reports whether work is better moved from n to m: off the draws first, and then off whatever
+// is computed more often.
+func (n *Node) outpaces(m *Node) bool {
+	if n.DependsOn(Random) != m.DependsOn(Random) {
+		return n.DependsOn(Random)
+	}
+	return n.rate() > m.rate()
 }
 
 // StagedCost weighs each node's cost by how often it is computed. It ranks equivalent graphs.

@@ -3,6 +3,8 @@ package ir
 import (
 	"fmt"
 	"math"
+
+	"github.com/hbm-lang/hbm/backends/memory"
 )
 
 // maxFolded bounds the entries of one constant.
@@ -29,7 +31,7 @@ func (v Values) Evaluate(n *Node, width int) ([]float64, error) {
 		return nil, fmt.Errorf("%s has no value", op.Label)
 	}
 	if n.Shape.SizeAt(width) > maxFolded {
-		return nil, fmt.Errorf("%v has more than %d entries", n.Shape, maxFolded)
+		return nil, fmt.Errorf("%w: an array would have %d entries, and the limit is %d", memory.ErrExhausted, n.Shape.SizeAt(width), maxFolded)
 	}
 	args := make([][]float64, len(n.Args))
 	for i, arg := range n.Args {
@@ -37,6 +39,9 @@ func (v Values) Evaluate(n *Node, width int) ([]float64, error) {
 		if args[i], err = v.Evaluate(arg, width); err != nil {
 			return nil, err
 		}
+	}
+	if err := memory.Reserve(n.Footprint(width) + 8*float64(n.Shape.SizeAt(width))); err != nil {
+		return nil, err
 	}
 	out := make([]float64, n.Shape.SizeAt(width))
 	if err := n.Kernel(width)(out, args); err != nil {
@@ -58,7 +63,7 @@ func (v Values) Fold(n *Node) []float64 {
 	}
 	values, err := v.Evaluate(n, 1)
 	if err != nil {
-		Failf("%v", err)
+		Failf("%w", err)
 	}
 	n.folded.Store(&values)
 	return values

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/hbm-lang/hbm/backends/memory"
 )
 
 // Role is a set of the kinds of leaf that a value depends on.
@@ -34,6 +36,9 @@ const (
 
 // maxEntries bounds one array, so that sizes cannot overflow.
 const maxEntries = 1 << 40
+
+// Work on a grid takes about bytesPerPoint in all. Grids of up to alwaysFits points are not asked about.
+const bytesPerPoint, alwaysFits = 400, 1 << 17
 
 // Graph owns a set of nodes. It is safe for concurrent use.
 type Graph struct {
@@ -83,6 +88,9 @@ func (g *Graph) node(op Op, shape Shape, args ...*Node) *Node {
 	if shape.volume() > maxEntries {
 		Failf("%v has too many entries", shape)
 	}
+	if points := shape.gridPoints(); points > alwaysFits && points*bytesPerPoint > memory.Limit() {
+		Failf("%v needs about %.0f MB, and this process may use %.0f MB; use fewer points", shape.OfKind(Grid), points*bytesPerPoint/(1<<20), memory.Limit()/(1<<20))
+	}
 	ids := make([]byte, 0, 4*len(args))
 	var roles Role
 	for _, arg := range args {
@@ -111,6 +119,10 @@ func (g *Graph) node(op Op, shape Shape, args ...*Node) *Node {
 func (g *Graph) Intern(dims Shape) *Shape {
 	var key []byte
 	for _, d := range dims {
+		if d == nil {
+			key = append(key, math.MaxUint8)
+			continue
+		}
 		key = binary.AppendVarint(binary.AppendVarint(append(key, byte(d.Kind)), d.rank), int64(d.Len))
 	}
 	g.mu.Lock()

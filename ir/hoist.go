@@ -1,10 +1,15 @@
 package ir
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 const (
 	// hoistEffort bounds the nodes that Hoist may look at, so that a long graph stays quick to plan.
 	hoistEffort = 400_000
+	// pushEffort is what building one candidate counts for.
+	pushEffort = 20
 	// worthwhile is the share of the cost that a rewrite must get below.
 	worthwhile = 0.98
 )
@@ -14,29 +19,54 @@ const (
 // and a solve that is linear in the only random term costs one adjoint solve for each weight.
 func Hoist(outputs ...*Node) []*Node {
 	h := hoister{effort: hoistEffort}
-	tried := map[*Node]bool{}
-	for h.effort > 0 {
-		nodes := Sorted(outputs...)
-		at := slices.IndexFunc(nodes, func(n *Node) bool {
-			_, ok := n.Op.(contract)
-			return ok && !tried[n] && n.Args[0].rate() != n.Args[1].rate()
-		})
-		if at < 0 {
-			break
-		}
-		n := nodes[at]
-		tried[n] = true
-		h.effort -= len(nodes)
+	outputs = h.improve(outputs, slices.All, isWeightedSum, func(n *Node) *Node {
 		weights, x := n.Args[0], n.Args[1]
-		if weights.rate() > x.rate() {
+		if weights.outpaces(x) {
 			weights, x = x, weights
 		}
-		if better := h.push(weights, x, n.along()); better != n {
-			if changed := Substitute(Substitution{n: better}, outputs...); h.cost(changed...) < h.cost(outputs...)-(1-worthwhile)*n.rate()*n.Cost() {
-				outputs = changed
+		return h.push(weights, x, n.along())
+	})
+	if !slices.ContainsFunc(Behind(Random, outputs...), (*Node).IsSolver) {
+		return outputs
+	}
+	return h.improve(outputs, slices.Backward, func(n *Node) bool { return n.reads() && n.Shape.Size() <= maxReadouts }, h.readout)
+}
+
+func isWeightedSum(n *Node) bool {
+	_, ok := n.Op.(contract)
+	return ok && n.Args[0].rate() != n.Args[1].rate()
+}
+
+// improve rewrites the nodes that suit, in the given order, and keeps each change that lowers the cost.
+// It then tries the others together, since work that they share is only spared if all of them change.
+func (h *hoister) improve(outputs []*Node, order func([]*Node) iter.Seq2[int, *Node], suits func(*Node) bool, rewrite func(*Node) *Node) []*Node {
+	tried, declined := map[*Node]bool{}, Substitution{}
+	adopt := func(change Substitution, gain float64) bool {
+		after := Substitute(change, outputs...)
+		if h.cost(after...) >= h.cost(outputs...)-gain {
+			return false
+		}
+		outputs = after
+		return true
+	}
+	for changed := true; changed && h.effort > 0; {
+		changed = false
+		for _, n := range order(Sorted(outputs...)) {
+			if tried[n] || h.effort <= 0 || !suits(n) {
+				continue
 			}
+			tried[n] = true
+			better := n
+			if Try(func() { better = rewrite(n) }) != nil || better == n {
+				continue
+			}
+			if changed = adopt(Substitution{n: better}, (1-worthwhile)*n.rate()*n.Cost()); changed {
+				break
+			}
+			declined[n] = better
 		}
 	}
+	adopt(declined, (1-worthwhile)*h.cost(outputs...))
 	return outputs
 }
 
@@ -50,11 +80,12 @@ func (h *hoister) cost(outputs ...*Node) float64 {
 // push returns the cheapest form that it finds of Contract(weights, x, dims...).
 func (h *hoister) push(weights, x *Node, dims Shape) *Node {
 	plain := Contract(weights, x, dims...)
-	if h.effort <= 0 || x.rate() <= weights.rate() || !x.Shape.Covers(dims) {
+	if h.effort <= 0 || !x.outpaces(weights) || !x.Shape.Covers(dims) {
 		return plain
 	}
 	var pushed *Node
-	if Try(func() { pushed = h.through(weights, x, dims) }) != nil || pushed == nil || h.cost(pushed) >= h.cost(plain) {
+	h.effort -= pushEffort
+	if Try(func() { pushed = h.through(weights, x, dims) }) != nil || pushed == nil || h.effort <= 0 || h.cost(pushed) >= h.cost(plain) {
 		return plain
 	}
 	return pushed.Expand(plain.Shape...)
@@ -71,22 +102,27 @@ func (h *hoister) through(weights, x *Node, dims Shape) *Node {
 	if slices.ContainsFunc(x.Args, func(arg *Node) bool { return arg.Shape.Meets(free) }) {
 		return nil
 	}
+	if x.hidesFailures() {
+		return nil
+	}
 	if x.isProduct() {
 		return h.throughProduct(weights, x, dims)
 	}
 	if _, ok := x.Op.(Linear); !ok {
 		return nil
 	}
-	commutes, transposes := !x.along().Meets(weights.Shape), dims.Covers(x.along().Within(x.Shape))
+	// The transpose must not sum over the dimensions that x merely carries and the weights leave free.
+	carried := x.Shape.Without(dims...)
+	commutes, transposes := !x.along().Meets(weights.Shape), !carried.Meets(x.along())
 	for i, arg := range x.Args {
 		if !x.linearIn(i) {
 			commutes = commutes && !arg.Shape.Meets(weights.Shape)
-			transposes = transposes && arg.rate() < x.rate()
+			transposes = transposes && arg.rate() < x.rate() && !arg.Shape.Meets(carried)
 		}
 	}
 	switch x.Op.(type) {
 	case broadcast, take, put: // their transposes sum over dimensions that may be free here
-		transposes = transposes && dims.Covers(x.Shape)
+		transposes = transposes && len(carried) == 0
 		commutes = commutes && x.Args[0].Shape.Covers(dims) && x.along() != nil
 	}
 	args, total := slices.Clone(x.Args), (*Node)(nil)
@@ -95,8 +131,8 @@ func (h *hoister) through(weights, x *Node, dims Shape) *Node {
 		case !x.linearIn(i):
 		case commutes:
 			args[i] = h.push(weights, arg, dims)
-		case transposes && dims.Covers(x.Shape):
-			total = Accumulate(total, h.push(transposed(x, i, weights), arg, arg.Shape))
+		case transposes:
+			total = Accumulate(total, h.push(transposed(x.without(carried), i, weights), arg, arg.Shape.Without(carried...)))
 		default:
 			return nil
 		}
@@ -105,6 +141,20 @@ func (h *hoister) through(weights, x *Node, dims Shape) *Node {
 		return x.With(args...)
 	}
 	return total
+}
+
+// without returns the same linear map as n, on arguments that lack the dimensions that it carries.
+func (n *Node) without(carried Shape) *Node {
+	if len(carried) == 0 {
+		return n
+	}
+	args := slices.Clone(n.Args)
+	for i, arg := range args {
+		if n.linearIn(i) {
+			args[i] = n.Graph.Leaf(tangent, "argument", arg.Shape.Without(carried...)...)
+		}
+	}
+	return n.With(args...)
 }
 
 // throughProduct moves a factor out of the sum, or into the weights.

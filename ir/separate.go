@@ -1,13 +1,22 @@
 package ir
 
-import "slices"
+import (
+	"math"
+	"slices"
+
+	"github.com/hbm-lang/hbm/backends/vec"
+)
 
 const (
 	// maxTerms bounds how far products of sums are multiplied out.
 	maxTerms = 24
-	// maxFixedTerms is the bound for values that are not random, where cancellation costs accuracy
-	// and little is gained.
-	maxFixedTerms = 4
+	// maxFixedTerms is the bound for values that are not random, where little is gained.
+	maxFixedTerms = 6
+	// maxOffset is how many times its own range an inner may lie from 0 and still be multiplied out as it
+	// is. Taking the offset from an exponential costs it its closed form, so that may lie farther.
+	maxOffset, maxExponentialOffset = 10, 300
+	// maxExponent bounds the part of an exponent that is split off. Fourth powers of e⁶⁰ are still finite.
+	maxExponent = 60
 )
 
 // Separate pulls parameters and inputs out of random computations, wherever linearity allows: it
@@ -15,53 +24,11 @@ const (
 // through to the inners. (f − θ)² under a linear map L becomes L(f²) − 2θ·L(f) + θ²·L(1), so that one
 // pass over the draws serves every θ.
 func Separate(outputs ...*Node) []*Node {
-	s := separator{}
+	s := separator{map[*Node]expansion{}, newProbe()}
 	for _, n := range Behind(Moving, outputs...) {
-		s[n] = s.expand(n)
+		s.known[n] = s.expand(n)
 	}
-	return mapped(outputs, func(n *Node) *Node {
-		e := s.of(n)
-		if !slices.ContainsFunc(e.terms, term.mixed) {
-			return e.terms.sum().Expand(n.Shape...)
-		}
-		return e.value
-	})
-}
-
-// term is outer·inner. Where separation failed, the inner moves too.
-type term struct{ outer, inner *Node }
-
-func (t term) mixed() bool { return t.inner.DependsOn(Moving) }
-
-type terms []term
-
-// wholeTerm returns n as one term.
-func wholeTerm(n *Node) term {
-	if _, literal := n.Literal(); literal || n.DependsOn(Moving) && !n.DependsOn(Random) {
-		return term{n.compact(), n.Graph.Number(1)}
-	}
-	factor, rest := n.compact().splitFactor()
-	return term{n.Graph.Number(factor), rest}
-}
-
-func (ts terms) sum() *Node {
-	var total *Node
-	for _, t := range ts {
-		total = Accumulate(total, t.outer.Mul(t.inner))
-	}
-	return total
-}
-
-// plus adds a term, merging it with one that has the same inner.
-func (ts terms) plus(t term) terms {
-	if _, literal := t.inner.Literal(); literal {
-		t = term{t.outer.Mul(t.inner.compact()), t.inner.Graph.Number(1)}
-	}
-	if i := slices.IndexFunc(ts, func(u term) bool { return u.inner == t.inner }); i >= 0 {
-		ts[i].outer = ts[i].outer.Add(t.outer)
-		return ts
-	}
-	return append(ts, t)
+	return mapped(outputs, s.finish)
 }
 
 // expansion is a node as a sum of terms, and the node that its users should take.
@@ -72,13 +39,31 @@ type expansion struct {
 	gained bool
 }
 
-type separator map[*Node]expansion
+type separator struct {
+	known map[*Node]expansion
+	probe *probe
+}
 
 func (s separator) of(n *Node) expansion {
-	if e, ok := s[n]; ok {
+	if e, ok := s.known[n]; ok {
 		return e
 	}
 	return expansion{terms: terms{wholeTerm(n)}, value: n}
+}
+
+// finish writes an output as its terms. The parts of a list separate, or fail to, one by one.
+func (s separator) finish(n *Node) *Node {
+	switch n.Op.(type) {
+	case concat, reshape:
+		if n.DependsOn(Moving) {
+			return n.With(mapped(n.Args, s.finish)...)
+		}
+	}
+	e := s.of(n)
+	if e.terms.mixed() || !n.DependsOn(Random) {
+		return e.value
+	}
+	return e.terms.sum().Expand(n.Shape...)
 }
 
 func (s separator) expand(n *Node) expansion {
@@ -89,19 +74,13 @@ func (s separator) expand(n *Node) expansion {
 	if args := mapped(n.Args, func(arg *Node) *Node { return s.of(arg).value }); !slices.Equal(args, n.Args) {
 		e.value = n.With(args...)
 	}
-	switch {
-	case n.Op == opAdd || n.Op == opSub:
-		e.terms = s.ofSum(n)
-	case n.isProduct() || n.Op == opDiv:
-		e.terms = s.ofProduct(n)
-	case n.Exponent() != nil:
-		e.terms = s.ofExponential(n)
-	default:
-		e.terms = s.ofLinear(n)
-	}
 	limit := maxTerms
 	if !n.DependsOn(Random) {
 		limit = maxFixedTerms
+	}
+	e.terms = s.termsOf(n).gathered(func(t term) bool { return t.inner.IsConstant() && !t.inner.is(1) })
+	if len(e.terms) > limit {
+		e.terms = e.terms.gathered(anyTerm)
 	}
 	if len(e.terms) == 0 || len(e.terms) > limit {
 		e.terms = terms{wholeTerm(e.value)}
@@ -110,13 +89,28 @@ func (s separator) expand(n *Node) expansion {
 	for _, arg := range n.Args {
 		e.gained = e.gained || s.of(arg).gained
 	}
-	if !n.IsPointwise() && !slices.ContainsFunc(e.terms, term.mixed) {
+	if !n.IsPointwise() && !e.terms.mixed() {
 		e.gained = e.gained || n.Cost() > 4*float64(len(e.terms))*n.Shape.volume()
 	}
 	if e.gained {
 		e.value = e.terms.sum().Expand(n.Shape...)
 	}
 	return e
+}
+
+// termsOf returns nil if n does not separate.
+func (s separator) termsOf(n *Node) terms {
+	switch _, unary := n.Op.(unaryOp); {
+	case n.Op == opAdd || n.Op == opSub:
+		return s.ofSum(n)
+	case n.isProduct() || n.Op == opDiv:
+		return s.ofProduct(n)
+	case n.Exponent() != nil:
+		return s.ofExponential(n)
+	case unary:
+		return s.ofHomogeneous(n)
+	}
+	return s.ofLinear(n)
 }
 
 func (s separator) ofSum(n *Node) terms {
@@ -133,9 +127,11 @@ func (s separator) ofSum(n *Node) terms {
 // ofProduct multiplies out a product, quotient or contraction.
 func (s separator) ofProduct(n *Node) terms {
 	left, right := s.along(n, 0), s.along(n, 1)
-	tangled := slices.ContainsFunc(slices.Concat(left, right), term.mixed)
-	if n.Op == opDiv && len(right) > 1 || tangled && min(len(left), len(right)) > 1 {
+	if n.Op == opDiv && len(right) > 1 || (left.mixed() || right.mixed()) && min(len(left), len(right)) > 1 {
 		right = terms{wholeTerm(s.of(n.Args[1]).value)}
+	}
+	if min(len(left), len(right)) > 1 {
+		left, right = s.centred(left), s.centred(right)
 	}
 	var ts terms
 	for _, a := range left {
@@ -144,13 +140,32 @@ func (s separator) ofProduct(n *Node) terms {
 				return nil
 			}
 			outer := a.outer.Mul(b.outer)
-			if n.Op == opDiv {
-				outer = a.outer.Div(b.outer)
+			if n.Op == opDiv || n.Op == opScale {
+				outer = n.With(a.outer, b.outer)
 			}
-			ts = ts.plus(term{outer, n.With(a.inner, b.inner)})
+			ts = ts.plus(term{outer, n.With(a.inner, b.inner), a.padded || b.padded || n.Op == opScale})
 		}
 	}
 	return ts
+}
+
+// centred takes large offsets out of the inners, so that they cancel before the sum is multiplied out
+// and not after: (f + 10⁶ − θ)² is to become f² + 2f·(10⁶ − θ) + (10⁶ − θ)².
+func (s separator) centred(ts terms) terms {
+	var centred terms
+	for _, t := range ts {
+		least, greatest := s.probe.extent(t.inner)
+		middle, bound := (least+greatest)/2, float64(maxOffset)
+		if t.inner.Exponent() != nil {
+			bound = maxExponentialOffset
+		}
+		if !t.inner.is(1) && math.Abs(middle) > bound*(greatest-least) {
+			centred = centred.plus(term{outer: t.outer, inner: t.inner.Graph.Number(middle)})
+			t.inner = t.inner.Plus(-middle)
+		}
+		centred = centred.plus(t)
+	}
+	return centred
 }
 
 // along returns an argument's terms. An outer that varies along a short list that n acts on, such as
@@ -163,15 +178,16 @@ func (s separator) along(n *Node, arg int) terms {
 			ts = append(ts, t)
 			continue
 		}
+		positions := n.Graph.Tabulate(dims[0], func(i int) float64 { return float64(i) })
 		for k := range dims[0].Len {
-			only := n.Graph.Tabulate(dims[0], func(i int) float64 { return float64(i) }).Equal(n.Graph.Number(float64(k)))
-			ts = append(ts, term{t.outer.Pick(dims[0], k), t.inner.Mul(only)})
+			ts = append(ts, term{t.outer.Pick(dims[0], k), t.inner.Scale(positions.Equal(n.Graph.Number(float64(k)))), true})
 		}
 	}
 	return ts
 }
 
-// ofExponential uses exp(a + b) = exp(a)·exp(b).
+// ofExponential uses exp(a + b) = exp(a + c)·exp(b − c), with a number c that keeps the second factor
+// near 1. The first then overflows only where the whole does.
 func (s separator) ofExponential(n *Node) terms {
 	outer, inner := n.Graph.Number(0), n.Graph.Number(0)
 	for _, t := range s.of(n.Args[0]).terms {
@@ -179,12 +195,42 @@ func (s separator) ofExponential(n *Node) terms {
 		case t.inner.is(1):
 			outer = outer.Add(t.outer)
 		case t.outer.IsConstant() && !t.mixed():
-			inner = inner.Add(t.outer.Mul(t.inner))
+			inner = inner.Add(t.value())
 		default:
 			return nil
 		}
 	}
-	return terms{{outer.Exp(), inner.Exp()}}
+	switch least, greatest := s.probe.extent(inner); {
+	case !(greatest-least <= maxExponent):
+		return nil
+	case max(greatest, -least) > maxExponent:
+		outer, inner = outer.Plus(greatest), inner.Plus(-greatest)
+	}
+	return terms{{outer: outer.Exp(), inner: inner.Exp()}}
+}
+
+// ofHomogeneous splits the absolute value of one term, and its root or logarithm if the inner is positive.
+func (s separator) ofHomogeneous(n *Node) terms {
+	ts := s.of(n.Args[0]).terms
+	if len(ts) != 1 || ts.mixed() {
+		return nil
+	}
+	switch t, positive := ts[0], ts[0].inner.Exponent() != nil; {
+	case n.Op == unaryOp(vec.Abs), n.Op == unaryOp(vec.Sqrt) && positive:
+		return terms{{n.With(t.outer), n.With(t.inner), t.padded}}
+	case n.Op == unaryOp(vec.Log) && positive:
+		return terms{wholeTerm(t.outer.Log())}.plus(wholeTerm(t.inner.Log()))
+	}
+	return nil
+}
+
+// ofLookup pulls a single number out of a lookup at positions that move. The rest does not separate.
+func (s separator) ofLookup(n *Node) terms {
+	ts := s.of(n.Args[0]).terms
+	if _, lookup := n.Op.(take); !lookup || len(ts) != 1 || len(ts[0].outer.Shape) > 0 || !ts[0].inner.DependsOn(Random) {
+		return nil
+	}
+	return terms{{ts[0].outer, n.With(ts[0].inner, s.of(n.Args[1]).value), ts[0].padded}}
 }
 
 // ofLinear applies a linear op, whose coefficients do not move, once for each distinct outer.
@@ -194,30 +240,33 @@ func (s separator) ofLinear(n *Node) terms {
 	}
 	for i, arg := range n.Args {
 		if !n.linearIn(i) && arg.DependsOn(Moving) {
-			return nil
+			return s.ofLookup(n)
 		}
 	}
 	var outers []*Node // nil collects the terms that do not separate
-	inners := map[*Node][]*Node{}
+	inners, padded := map[*Node][]*Node{}, false
 	for i := range n.Args {
 		if !n.linearIn(i) {
 			continue
 		}
 		for _, t := range s.along(n, i) {
 			if t.mixed() || t.outer.Shape.Meets(n.along()) {
-				t = term{nil, t.outer.Mul(t.inner)}
+				t = term{inner: t.value()}
 			} else {
-				factor, rest := t.outer.splitFactor()
-				if rest.IsConstant() {
-					rest, t.inner = n.Graph.Number(1), rest.Mul(t.inner)
-				}
-				t = term{rest, t.inner.Times(factor)}
+				t = t.bare()
 			}
 			if inners[t.outer] == nil {
 				outers, inners[t.outer] = append(outers, t.outer), make([]*Node, len(n.Args))
 			}
-			inners[t.outer][i] = Accumulate(inners[t.outer][i], t.inner)
+			inners[t.outer][i], padded = Accumulate(inners[t.outer][i], t.inner), padded || t.padded
 		}
+	}
+	if len(outers) > maxTerms {
+		return nil
+	}
+	switch n.Op.(type) {
+	case concat, selectOp:
+		padded = true
 	}
 	var ts terms
 	for _, outer := range outers {
@@ -225,7 +274,7 @@ func (s separator) ofLinear(n *Node) terms {
 		if outer == nil {
 			ts = ts.plus(wholeTerm(image))
 		} else {
-			ts = ts.plus(term{outer, image})
+			ts = ts.plus(term{outer, image, padded})
 		}
 	}
 	return ts

@@ -131,6 +131,17 @@ func (s Shape) volume() float64 {
 	return volume
 }
 
+// gridPoints is the volume of the axes alone.
+func (s Shape) gridPoints() float64 {
+	points := 1.0
+	for _, d := range s {
+		if d.Kind == Grid {
+			points *= float64(d.Len)
+		}
+	}
+	return points
+}
+
 // String describes the shape as a user would: "a list of 3 over x (65) × y (65)".
 func (s Shape) String() string {
 	var lengths, axes []string

@@ -1,6 +1,10 @@
 package ir
 
-import "slices"
+import (
+	"math"
+	"slices"
+	"sync"
+)
 
 // core returns d as a signature's core shape; nil stands for a single entry with no dimension.
 func core(d *Dim) Shape {
@@ -8,6 +12,15 @@ func core(d *Dim) Shape {
 		return nil
 	}
 	return Shape{d}
+}
+
+var partDims sync.Map // length → *Dim
+
+// partOf returns the dimension of a run of entries on its way into or out of a longer vector. Runs of
+// one length share it, so that equal joins are one node.
+func partOf(length int) *Dim {
+	d, _ := partDims.LoadOrStore(length, &Dim{Name: "part", Len: length, Kind: Inner, rank: math.MaxInt64})
+	return d.(*Dim)
 }
 
 // slice takes consecutive entries of from.
@@ -31,9 +44,10 @@ func (n *Node) Slice(from *Dim, start int, to *Dim) *Node {
 	case core(to).Size() == from.Len:
 		return n.Split(from, core(to))
 	}
-	if whole, ok := x.Op.(*concat); ok && whole.to == from {
-		for i, part := range whole.parts {
-			if offset := start - whole.starts[i]; offset >= 0 && offset+core(to).Size() <= core(part).Size() {
+	if whole, ok := x.Op.(concat); ok && whole.to == from {
+		starts := whole.starts()
+		for i, part := range *whole.parts {
+			if offset := start - starts[i]; offset >= 0 && offset+core(to).Size() <= core(part).Size() {
 				if part == nil {
 					return x.Args[i].Expand(shape...)
 				}
@@ -66,7 +80,7 @@ func (slice) LinearIn(int) bool { return true }
 func (op slice) Transpose(n *Node, _ int, cotangent *Node) *Node {
 	zero, after := n.Graph.Number(0), op.from.Len-op.start-core(op.to).Size()
 	return Concat(op.from,
-		Shape{NewDim("before", op.start, Inner), op.to, NewDim("after", after, Inner)},
+		Shape{partOf(op.start), op.to, partOf(after)},
 		[]*Node{zero, cotangent, zero})
 }
 
@@ -78,7 +92,7 @@ func (n *Node) Segment(from *Dim, start int, shape Shape) *Node {
 	if len(shape) == 1 {
 		return n.Slice(from, start, shape[0])
 	}
-	part := NewDim("part", shape.Size(), Inner)
+	part := partOf(shape.Size())
 	return n.Slice(from, start, part).Split(part, shape)
 }
 
@@ -92,7 +106,7 @@ func Flatten(to *Dim, shapes []Shape, values []*Node) *Node {
 		case len(shape) == 1:
 			parts[i] = shape[0]
 		case len(shape) > 1:
-			parts[i] = NewDim("part", shape.Size(), Inner)
+			parts[i] = partOf(shape.Size())
 			flat[i] = values[i].Merge(shape, parts[i])
 		}
 	}
@@ -110,9 +124,17 @@ func ShapesOf(nodes []*Node) []Shape {
 
 // concat joins its arguments end to end.
 type concat struct {
-	parts  Shape
-	starts []int
-	to     *Dim
+	parts *Shape
+	to    *Dim
+}
+
+// starts returns where each part begins.
+func (op concat) starts() []int {
+	starts := make([]int, len(*op.parts)+1)
+	for i, part := range *op.parts {
+		starts[i+1] = starts[i] + core(part).Size()
+	}
+	return starts
 }
 
 // Stack makes the values the entries along to.
@@ -121,11 +143,12 @@ func Stack(to *Dim, values ...*Node) *Node { return Concat(to, make(Shape, len(v
 // Concat joins values[i], along its dimension parts[i], into the dimension to. A nil part is a
 // single entry.
 func Concat(to *Dim, parts Shape, values []*Node) *Node {
-	op, length := &concat{to: to}, 0
+	var kept Shape
 	var args []*Node
+	length := 0
 	for i, part := range parts {
 		if size := core(part).Size(); size > 0 {
-			op.parts, op.starts, args = append(op.parts, part), append(op.starts, length), append(args, values[i])
+			kept, args = append(kept, part), append(args, values[i])
 			length += size
 		}
 	}
@@ -133,23 +156,23 @@ func Concat(to *Dim, parts Shape, values []*Node) *Node {
 		panic("ir: the parts do not fill the joined dimension")
 	}
 	if len(args) == 1 {
-		return args[0].Merge(core(op.parts[0]), to)
+		return args[0].Merge(core(kept[0]), to)
 	}
-	return Apply(op, args...)
+	return Apply(concat{args[0].Graph.Intern(kept), to}, args...)
 }
 
-func (*concat) Name() string { return "concat" }
+func (concat) Name() string { return "concat" }
 
-func (op *concat) Signature() Signature {
+func (op concat) Signature() Signature {
 	signature := Signature{Result: Shape{op.to}}
-	for _, part := range op.parts {
+	for _, part := range *op.parts {
 		signature.Args = append(signature.Args, core(part))
 	}
 	return signature
 }
 
-func (op *concat) Kernel(lanes Lanes) Kernel {
-	starts := slices.Clone(op.starts)
+func (op concat) Kernel(lanes Lanes) Kernel {
+	starts := op.starts()
 	for i := range starts {
 		starts[i] *= lanes.Count
 	}
@@ -161,8 +184,8 @@ func (op *concat) Kernel(lanes Lanes) Kernel {
 	}
 }
 
-func (*concat) LinearIn(int) bool { return true }
+func (concat) LinearIn(int) bool { return true }
 
-func (op *concat) Transpose(_ *Node, arg int, cotangent *Node) *Node {
-	return cotangent.Slice(op.to, op.starts[arg], op.parts[arg])
+func (op concat) Transpose(_ *Node, arg int, cotangent *Node) *Node {
+	return cotangent.Slice(op.to, op.starts()[arg], (*op.parts)[arg])
 }

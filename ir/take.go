@@ -62,24 +62,31 @@ func (take) Failure() string { return "a position is outside its list or axis" }
 func (take) LinearIn(arg int) bool { return arg == 0 }
 
 func (op take) Transpose(n *Node, _ int, cotangent *Node) *Node {
-	return cotangent.Put(op.dim, n.Args[1], n.Shape.Without(n.Args[0].Shape.Without(op.dim)...)...)
+	summed := n.Shape.Without(n.Args[0].Shape.Without(op.dim)...)
+	return put{op.dim, n.Graph.Intern(summed), true}.apply(cotangent, n.Args[1])
 }
 
 // put adds entries into a table: the transpose of take.
 type put struct {
 	dim    *Dim
 	summed *Shape
+	// strict says that an entry other than 0 with an index outside dim gives NaN, as it does in take.
+	strict bool
 }
 
 // Put returns the array over d whose entry k is the sum, over the dimensions summed, of the entries
 // of n whose index is k. An index outside d adds nothing.
 func (n *Node) Put(d *Dim, index *Node, summed ...*Dim) *Node {
-	x := n.Expand(summed...)
-	shape := x.Shape.With(index.Shape...).Without(summed...).With(d)
+	return put{dim: d, summed: n.Graph.Intern(ShapeOf(summed...))}.apply(n, index)
+}
+
+func (op put) apply(n, index *Node) *Node {
+	x := n.Expand(*op.summed...)
+	shape := x.Shape.With(index.Shape...).Without(*op.summed...).With(op.dim)
 	if x.IsZero() {
 		return n.Graph.Zeros(shape...)
 	}
-	return n.Graph.node(put{d, n.Graph.Intern(ShapeOf(summed...))}, shape, x, index)
+	return n.Graph.node(op, shape, x, index)
 }
 
 func (put) Name() string { return "put" }
@@ -87,7 +94,7 @@ func (put) Name() string { return "put" }
 func (op put) along() Shape { return op.summed.With(op.dim) }
 
 func (op put) rebuild(_ *Node, args []*Node) *Node {
-	return args[0].Put(op.dim, args[1], *op.summed...)
+	return op.apply(args[0], args[1])
 }
 
 func (op put) kernel(n *Node, width int) Kernel {
@@ -100,6 +107,8 @@ func (op put) kernel(n *Node, width int) Kernel {
 			for i := range l.inner.count {
 				if position := index[at[2]+i*stride[2]]; position >= 0 && position < l.limit {
 					out[at[1]+i*stride[1]+int(position)*l.step] += entries[at[0]+i*stride[0]]
+				} else if op.strict && entries[at[0]+i*stride[0]] != 0 {
+					out[at[1]+i*stride[1]] = math.NaN()
 				}
 			}
 		}

@@ -79,7 +79,7 @@ func (n *Node) isPointwise() bool {
 // isShuffle reports whether each entry of n is an entry of an argument.
 func (n *Node) isShuffle() bool {
 	switch n.Op.(type) {
-	case broadcast, reshape, slice, *concat:
+	case broadcast, reshape, slice, concat:
 		return true
 	}
 	return false

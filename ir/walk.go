@@ -89,15 +89,15 @@ func mapped(nodes []*Node, f func(*Node) *Node) []*Node {
 // It looks only at nodes that depend on one of the roles.
 func Frontier(roles Role, test func(*Node) bool, outputs ...*Node) []*Node {
 	var found []*Node
+	passed := map[*Node]bool{}
 	sortedWhere(outputs, func(n *Node) bool {
-		if !n.DependsOn(roles) {
+		if !n.DependsOn(roles) || passed[n] {
 			return false
 		}
-		passes := test(n)
-		if passes && !slices.Contains(found, n) {
+		if passed[n] = test(n); passed[n] {
 			found = append(found, n)
 		}
-		return !passes
+		return !passed[n]
 	})
 	return found
 }

@@ -14,7 +14,11 @@ const (
 	maxLoadings  = 1 << 25 // of a Jacobian
 	maxHessian   = 1 << 23
 	maxLognormal = 1 << 21 // of the covariance of the lognormal terms
+	maxArray     = 1 << 24 // of any other value on the way
 )
+
+// The same limits in operations: for all the work, and for what is done again at each parameter value.
+const maxWork, maxRepeatedWork = 1 << 34, 1 << 28
 
 // Moments are those of a vector. Cov runs over the vector's dimension and a twin of it.
 type Moments struct {
@@ -51,9 +55,21 @@ func Of(x *ir.Node, ix Index) (Moments, bool) {
 	case degree == 1 && n*p <= maxLoadings:
 		return z.Through(z.Of(x), ix, Spread{Mean: x.Graph.Number(0)}), true
 	case degree == 2 && n <= maxHessian/n/p:
-		return quadratic(z.Of(x), ix, z), true
+		return affordable(func() (Moments, bool) { return quadratic(z.Of(x), ix, z), true })
 	}
-	return lognormal(x, ix)
+	return affordable(func() (Moments, bool) { return lognormal(x, ix) })
+}
+
+// affordable returns the moments that build gives, unless simulation would be cheaper.
+func affordable(build func() (Moments, bool)) (m Moments, ok bool) {
+	if ir.Try(func() { m, ok = build() }) != nil || !ok {
+		return Moments{}, false
+	}
+	work, largest := 0.0, 0
+	for _, n := range ir.Sorted(m.Mean, m.Cov) {
+		work, largest = work+n.Cost(), max(largest, n.Shape.Size())
+	}
+	return m, work <= maxWork && largest <= maxArray && ir.Work(ir.Moving, m.Mean, m.Cov) <= maxRepeatedWork
 }
 
 // quadratic uses x = c + gᵀz + ½zᵀHz: the mean is c + ½ tr H, and the covariance gᵀg' + ½ tr(HH').
@@ -74,12 +90,16 @@ func quadratic(x *ir.Node, ix Index, z *Features) Moments {
 // exponents have covariance K, Cov(eᵃ, eᵇ) = Eeᵃ·Eeᵇ·(exp K − 1) and Cov(eᵃ, b) = Eeᵃ·K.
 func lognormal(x *ir.Node, ix Index) (Moments, bool) {
 	x = ir.MergeExponentials(x)[0]
+	degrees := ir.Degrees(ir.Noise, x)
 	terms := ir.Frontier(ir.Noise, func(n *ir.Node) bool {
 		if n.Exponent() != nil {
 			n = n.Exponent()
 		}
-		return ir.Degree(ir.Noise, n) == 1
+		return degrees[n] == 1
 	}, x)
+	if len(terms) == 0 {
+		return Of(x, ix) // the exponents cancelled
+	}
 	f := Stack(terms)
 	linear := f.Of(x)
 	if f.Entry.Len > maxLognormal/f.Entry.Len || ir.Degree(ir.Random, linear) > 1 {

@@ -1,9 +1,12 @@
 package lanes
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
+	"github.com/hbm-lang/hbm/backends/memory"
 	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
 )
@@ -28,6 +31,7 @@ type Machine struct {
 	stale   int            // the stages, as a bit set, whose leaves have changed
 	table   *Table         // the one last loaded
 	width   int            // of the block last run
+	err     error          // why the machine cannot run
 }
 
 // step computes one node. Exactly one of kernel and source is set.
@@ -41,8 +45,11 @@ type step struct {
 
 func newMachine(p *Program) *Machine {
 	m := &Machine{program: p, sources: map[*ir.Node]*Source{}, blocks: map[int][]step{}, stale: perBoth}
-	arena := vec.Make(p.Bytes()/8 + cacheLine*len(p.memory.buffers))
-	for _, b := range p.memory.buffers {
+	if m.err = memory.Reserve(float64(p.Bytes())); m.err != nil {
+		return m
+	}
+	arena := vec.Make(p.Bytes()/8 + cacheLine*len(p.layout.buffers))
+	for _, b := range p.layout.buffers {
 		size := b.size
 		if b.lanes {
 			size *= p.width
@@ -68,7 +75,10 @@ func (m *Machine) array(n *ir.Node, width int) []float64 {
 	if n.IsConstant() {
 		return m.program.constants[n]
 	}
-	return m.buffers[m.program.memory.of[n]][:n.Shape.SizeAt(width)]
+	if m.buffers == nil {
+		return nil
+	}
+	return m.buffers[m.program.layout.of[n]][:n.Shape.SizeAt(width)]
 }
 
 // link binds a stage's kernels to the machine's arrays.
@@ -78,6 +88,9 @@ func (m *Machine) link(stage, width int) []step {
 		s := step{out: m.array(n, width), source: m.sources[n]}
 		if n.IsLeaf() && s.source == nil {
 			continue
+		}
+		if m.err = cmp.Or(m.err, memory.Reserve(n.Footprint(width))); m.err != nil {
+			return nil
 		}
 		if !n.IsLeaf() {
 			s.kernel = n.Kernel(width)
@@ -96,14 +109,15 @@ func (m *Machine) link(stage, width int) []step {
 // Bind gives a value to a leaf outside the batch. A leaf that the program does not use is ignored.
 func (m *Machine) Bind(leaf *ir.Node, values []float64) {
 	stage, used := m.program.stage[leaf]
-	if !used {
+	if !used || m.err != nil {
 		return
 	}
+	m.forget(leaf)
 	array := m.array(leaf, 1)
 	if len(values) != len(array) {
 		panic(fmt.Sprintf("lanes: %d values for %s, %v", len(values), leaf.Op.Name(), leaf.Shape))
 	}
-	if !slices.Equal(array, values) {
+	if !slices.EqualFunc(array, values, func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }) {
 		copy(array, values)
 		m.stale |= stage
 	}
@@ -111,6 +125,10 @@ func (m *Machine) Bind(leaf *ir.Node, values []float64) {
 
 // Slot returns the array of a leaf that the program uses, outside the batch, for the caller to fill.
 func (m *Machine) Slot(leaf *ir.Node) []float64 {
+	if m.err != nil {
+		return make([]float64, leaf.Shape.Size())
+	}
+	m.forget(leaf)
 	m.stale |= m.program.stage[leaf]
 	return m.array(leaf, 1)
 }
@@ -125,6 +143,7 @@ func (m *Machine) BindAll(values ir.Values) {
 // Feed says where a leaf over the batch comes from. A leaf that the program does not use is ignored.
 func (m *Machine) Feed(leaf *ir.Node, source Source) {
 	if slot, used := m.sources[leaf]; used {
+		m.forget(leaf)
 		*slot = source
 	}
 }
@@ -137,6 +156,9 @@ func (m *Machine) Run(count int, visit func(first, width int)) error {
 
 // RunRange is Run for the members from…to−1.
 func (m *Machine) RunRange(from, to int, visit func(first, width int)) error {
+	if m.err != nil {
+		return m.err
+	}
 	for stage := perInput; stage <= perBoth; stage++ {
 		if stage&m.stale == 0 {
 			continue
@@ -146,9 +168,18 @@ func (m *Machine) RunRange(from, to int, visit func(first, width int)) error {
 		}
 	}
 	m.stale = 0
+	if from >= to {
+		for _, n := range m.program.schedule[perBlock] {
+			if reduces(n) {
+				clear(m.array(n, 1))
+			}
+		}
+	}
 	for first := from; first < to; first += m.width {
 		if width := min(m.program.width, to-first); width != m.width {
-			m.useWidth(width)
+			if m.useWidth(width); m.err != nil {
+				return m.err
+			}
 		}
 		if err := execute(m.steps[perBlock], first, m.width, first == from); err != nil {
 			return err
@@ -213,6 +244,9 @@ func (m *Machine) Outputs() [][]float64 {
 func (m *Machine) Collect(from, to int) ([][]float64, error) {
 	count, outputs := to-from, make([][]float64, len(m.program.outputs))
 	for i, n := range m.program.outputs {
+		if err := memory.Reserve(8 * float64(n.Shape.SizeAt(count))); err != nil {
+			return outputs, err
+		}
 		outputs[i] = make([]float64, n.Shape.SizeAt(count))
 	}
 	err := m.RunRange(from, to, func(first, width int) {

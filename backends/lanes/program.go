@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hbm-lang/hbm/backends/memory"
 	"github.com/hbm-lang/hbm/ir"
 )
 
@@ -34,7 +35,7 @@ type Program struct {
 	constants ir.Values
 	schedule  [stages][]*ir.Node
 	stage     map[*ir.Node]int
-	memory    *memory
+	layout    *layout
 	width     int
 	idle      sync.Pool
 }
@@ -54,10 +55,10 @@ func Compile(outputs ...*ir.Node) (*Program, error) {
 		}
 		p.schedule[stage] = append(p.schedule[stage], n)
 	}
-	p.memory = planMemory(p)
-	p.width = blockWidth(p.memory.perLane)
+	p.layout = planLayout(p)
+	p.width = blockWidth(p.layout.perLane)
 	if bytes := p.Bytes(); bytes > MaxBytes {
-		return nil, fmt.Errorf("the plan needs %d MB for each thread, and the limit is %d MB; use coarser grids or fewer observed values", bytes>>20, MaxBytes>>20)
+		return nil, fmt.Errorf("%w: the plan needs %d MB for each thread, and the limit is %d MB", memory.ErrExhausted, bytes>>20, MaxBytes>>20)
 	}
 	return p, ir.Try(func() {
 		behind := ir.Values{}
@@ -117,12 +118,13 @@ func blockWidth(perLane int) int {
 func (p *Program) Width() int { return p.width }
 
 // Bytes returns the memory that one machine's arrays take, apart from the kernels' own workspaces.
-func (p *Program) Bytes() int { return 8 * (p.memory.fixed + p.width*p.memory.perLane) }
+func (p *Program) Bytes() int { return 8 * (p.layout.fixed + p.width*p.layout.perLane) }
 
 // Leaves returns the leaves that the outputs depend on.
 func (p *Program) Leaves() []*ir.Node { return p.leaves }
 
 // Borrow returns a machine that no one else is using. Its leaves hold whatever they were last given.
+// If there is no memory for one, running it gives that error.
 func (p *Program) Borrow() *Machine {
 	if m, ok := p.idle.Get().(*Machine); ok {
 		return m
@@ -131,7 +133,11 @@ func (p *Program) Borrow() *Machine {
 }
 
 // Release lets the machine be borrowed again.
-func (m *Machine) Release() { m.program.idle.Put(m) }
+func (m *Machine) Release() {
+	if m.err == nil {
+		m.program.idle.Put(m)
+	}
+}
 
 // Evaluate runs outputs that do not involve the batch, once.
 func Evaluate(leaves ir.Values, outputs ...*ir.Node) ([][]float64, error) {

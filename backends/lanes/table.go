@@ -18,13 +18,21 @@ func (m *Machine) Load(t *Table) {
 	if m.table == t {
 		return
 	}
-	m.table = t
+	m.table = nil
 	for leaf, values := range t.Values {
 		if inBatch(leaf) {
 			m.Feed(leaf, Columns(values, t.Count))
 		} else {
 			m.Bind(leaf, values)
 		}
+	}
+	m.table = t
+}
+
+// forget notes that a leaf is being changed, so that a table which holds it is no longer loaded.
+func (m *Machine) forget(leaf *ir.Node) {
+	if m.table != nil && m.table.Values[leaf] != nil {
+		m.table = nil
 	}
 }
 

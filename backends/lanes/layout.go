@@ -6,8 +6,8 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-// memory assigns each node a buffer. A buffer is used again once its last reader has run.
-type memory struct {
+// layout assigns each node a buffer. A buffer is used again once its last reader has run.
+type layout struct {
 	buffers []buffer
 	of      map[*ir.Node]int
 	// fixed and perLane count the floats in the buffers without and with lanes.
@@ -19,8 +19,8 @@ type buffer struct {
 	lanes bool
 }
 
-func planMemory(p *Program) *memory {
-	m := &memory{of: map[*ir.Node]int{}}
+func planLayout(p *Program) *layout {
+	m := &layout{of: map[*ir.Node]int{}}
 	lastReader, kept := map[*ir.Node]*ir.Node{}, map[*ir.Node]bool{}
 	for _, n := range p.outputs {
 		kept[n] = true
@@ -61,7 +61,7 @@ func planMemory(p *Program) *memory {
 
 // allocate finds a buffer for n. Sums and bound leaves hold their values between runs of their stage,
 // so they take one that nothing else has used.
-func (m *memory) allocate(n *ir.Node, free map[buffer][]int) int {
+func (m *layout) allocate(n *ir.Node, free map[buffer][]int) int {
 	want := buffer{n.Shape.Size(), inBatch(n)}
 	lasting := !want.lanes && (n.IsLeaf() || reduces(n))
 	if last := len(free[want]) - 1; last >= 0 && !lasting {
