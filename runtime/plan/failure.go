@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,19 +38,20 @@ func (u *Unit) Trace(theta []float64, leaves ir.Values, unit string, extra ...*i
 		}
 	}
 	for _, result := range slices.Concat(results, extra) {
-		cause := values.Cause(u.Lowered(latents, result.Value))
+		value := u.Lowered(latents, result.Value)
+		// The sample adds normal noise of its own, so the noise of the law as it was written has no value.
+		for _, leaf := range ir.Leaves(ir.Noise, value) {
+			if values[leaf] == nil {
+				values[leaf] = make([]float64, leaf.Shape.Size())
+			}
+		}
+		cause := values.Cause(value)
 		if cause == nil {
 			continue
 		}
-		// Of the statements that hold the cause, the one with the least behind it made it.
-		culprit, least := result, len(ir.Sorted(u.Lowered(latents, result.Value)))+1
-		for _, s := range statements {
-			if behind := ir.Sorted(u.Lowered(latents, s.Value)); slices.Contains(behind, cause) && len(behind) < least {
-				culprit, least = s, len(behind)
-			}
-		}
+		culprit := cmp.Or(u.maker(cause, value, statements, latents), result)
 		message := fmt.Sprintf("%s: %s: %s%s", culprit.Place, culprit.Name, cause.Failure(), u.Model.Circumstances(theta, unit))
-		if _, solver := cause.Op.(ir.Linear); solver && cause.Cost() > solverCost*float64(cause.Shape.Size()) {
+		if _, adaptive := cause.Op.(ir.Linearizer); adaptive || cause.IsSolver() {
 			return Unreliablef("%s", message)
 		}
 		return errors.New(message)
@@ -57,9 +59,28 @@ func (u *Unit) Trace(theta []float64, leaves ir.Values, unit string, extra ...*i
 	return nil
 }
 
-// solverCost is the cost for each entry past which a failing op is taken for a solver that did not
-// converge, and not for a fault of the model.
-const solverCost = 20
+// maker returns the first statement on the way from a node to the result, or nil.
+func (u *Unit) maker(node, result *ir.Node, statements []*ir.Statement, latents ir.Substitution) *ir.Statement {
+	values := make([]*ir.Node, len(statements))
+	for i, s := range statements {
+		values[i] = s.Value
+	}
+	// Where a let only renames a latent, the latent, which is listed later, is the maker.
+	named := map[*ir.Node]*ir.Statement{}
+	for i, value := range u.Model.AllInTheta(ir.Substitute(latents, values...)) {
+		if named[value] == nil || statements[i].Value.IsLeaf() {
+			named[value] = statements[i]
+		}
+	}
+	reached := map[*ir.Node]bool{}
+	for _, n := range ir.Sorted(result) {
+		reached[n] = n == node || slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return reached[arg] })
+		if reached[n] && named[n] != nil {
+			return named[n]
+		}
+	}
+	return nil
+}
 
 // Counts returns a value of an observation with 0 in the rows that do not count.
 func (u *Unit) Counts(o *ir.Observation, value *ir.Node) *ir.Node {

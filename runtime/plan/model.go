@@ -41,7 +41,10 @@ func (b Block) Of(theta []float64) []float64 { return theta[b.Offset:][:b.Leaf.S
 // IsFunction reports whether the parameter is a field.
 func (b Block) IsFunction() bool { return len(b.Leaf.Shape.OfKind(ir.Grid)) > 0 }
 
-// New lays out a model's parameters.
+// maxParameters bounds the entries of θ. Fits keep dense matrices over them.
+const maxParameters = 20_000
+
+// New lays out a model's parameters. It calls [ir.Failf] if there are too many.
 func New(model *ir.Model) *Model {
 	m := &Model{Model: model, charted: ir.Substitution{}, units: map[int]*Unit{}}
 	for _, p := range model.Params {
@@ -51,6 +54,9 @@ func New(model *ir.Model) *Model {
 			b.Law = chart.Law
 			b.Leaf = m.Graph.Leaf(ir.Parameter, name, p.Value.Shape.Without(p.Law.Shape...).With(chart.Law.Shape...)...)
 			m.charted[p.Value] = chart.Value(b.Leaf)
+		}
+		if count := len(m.Names) + b.Leaf.Shape.Size(); count > maxParameters {
+			ir.Failf("%s: with %s the parameters have %d entries, and the limit is %d", p.Place, p.Name, count, maxParameters)
 		}
 		m.Blocks, m.Names = append(m.Blocks, b), append(m.Names, EntryNames(name, b.Leaf.Shape)...)
 	}

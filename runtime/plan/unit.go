@@ -137,7 +137,7 @@ func draw(law *ir.Law, shape ir.Shape, place string) (value *ir.Node) {
 		ir.Failf("%s: %s cannot be drawn from", place, law.Describe())
 	}
 	if err := ir.Try(func() { value = law.Draw(shape) }); err != nil {
-		ir.Failf("%s: %v", place, err)
+		ir.Failf("%s: %w", place, err)
 	}
 	return value
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/backends/memory"
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/data"
@@ -19,6 +20,9 @@ import (
 
 // maxValues bounds the numbers in a simulated data set.
 const maxValues = 1 << 26
+
+// bytesPerValue is what a value or a unit takes while a data set is drawn and sorted.
+const bytesPerValue = 40
 
 // Layout says which units a simulated data set has.
 type Layout struct {
@@ -98,14 +102,20 @@ func (l Layout) rows(model *plan.Model, schema data.Schema) (set *data.Set, orig
 	if l.Base == nil && l.Rows == 0 {
 		return nil, nil, fmt.Errorf("the units have no rows; give them with simulate(design = \"file.csv\"), simulate(rows = n), or a list for an input")
 	}
+	rowsOf := func(u int) (from, to int) { return 0, l.Rows }
+	count := float64(l.Units) * float64(l.Rows)
+	if l.Base != nil {
+		rowsOf = func(u int) (from, to int) { return l.Base.Rows(u % l.Base.Units()) }
+		_, whole := l.Base.Rows(l.Base.Units() - 1)
+		rest, _ := rowsOf(l.Units)
+		count = float64(l.Units/l.Base.Units())*float64(whole) + float64(rest)
+	}
+	if err := l.fits(model, count*float64(width)); err != nil {
+		return nil, nil, err
+	}
+	origins = make([]int, 0, int(count))
 	for u := range l.Units {
-		from, to := 0, l.Rows
-		if l.Base != nil {
-			from, to = l.Base.Rows(u % l.Base.Units())
-		}
-		if (len(origins)+to-from)*width > maxValues {
-			return nil, nil, fmt.Errorf("%d units would have more than %d values, which is the limit for simulated data", l.Units, maxValues)
-		}
+		from, to := rowsOf(u)
 		if model.GroupBy != "" {
 			set.Start, set.Labels = append(set.Start, len(origins)), append(set.Labels, strconv.Itoa(u+1))
 		}
@@ -121,6 +131,21 @@ func (l Layout) rows(model *plan.Model, schema data.Schema) (set *data.Set, orig
 	}
 	set.Count = len(origins)
 	return set, origins, nil
+}
+
+// fits returns an error if the layout's units cannot hold that many values.
+func (l Layout) fits(model *plan.Model, values float64) error {
+	place := ""
+	if model.Data != nil {
+		place = model.Data.Place + ": "
+	}
+	if values > maxValues {
+		return fmt.Errorf("%s%d units would have %.0f values, and the limit for simulated data is %d", place, l.Units, values, maxValues)
+	}
+	if err := memory.Reserve(bytesPerValue * (values + float64(l.Units))); err != nil {
+		return fmt.Errorf("%s%s; simulate fewer than %d units, or fewer rows", place, err.Error(), l.Units)
+	}
+	return nil
 }
 
 func picked(columns [][]float64, rows []int) [][]float64 {
@@ -173,6 +198,9 @@ func drawInputs(set *data.Set, schema data.Schema, laws map[int]*ir.Node, key ui
 	m := program.Borrow()
 	stream.Feed(m)
 	values, err := m.Collect(0, set.Count)
+	if err != nil {
+		return err
+	}
 	unitOf := make([]int, set.Count)
 	for u := range set.Units() {
 		for from, to := set.Rows(u); from < to; from++ {
@@ -184,7 +212,7 @@ func drawInputs(set *data.Set, schema data.Schema, laws map[int]*ir.Node, key ui
 			set.Inputs[i] = picked(set.Inputs[i], unitOf)
 		}
 	}
-	return err
+	return nil
 }
 
 // Observe returns the design with observations drawn at θ. Entries that were missing stay missing.
@@ -254,7 +282,7 @@ func observeCohort(ctx context.Context, pool *work.Pool, c *design.Cohort, theta
 			entries[e] = append(entries[e], block[e*len(block)/len(entries):][:len(block)/len(entries)]...)
 		}
 		for member, x := range entries[e] {
-			if g := int(c.GroupOf[member]); (math.IsNaN(x) || math.IsInf(x, 0)) && c.Mask(g)[e] != 0 {
+			if (math.IsNaN(x) || math.IsInf(x, 0)) && (c.Present == nil || c.Present[e*len(c.Groups)+int(c.GroupOf[member])] != 0) {
 				return nil, traceMember(c, member, stream, theta)
 			}
 		}
