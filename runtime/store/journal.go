@@ -189,4 +189,8 @@ func (j *Journal) Close() error {
 }
 
 // Forget deletes the work for a request whose results have been published.
-func (f *Folder) Forget(r Request) error { return os.RemoveAll(f.path(workDir, r.fingerprint())) }
+func (f *Folder) Forget(r Request) error {
+	err := os.RemoveAll(f.path(workDir, r.fingerprint()))
+	_ = os.Remove(f.path(workDir)) // it fails if other runs have work there
+	return err
+}

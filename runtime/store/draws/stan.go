@@ -8,8 +8,8 @@ import (
 	"github.com/hbm-lang/hbm/runtime/result"
 )
 
-// The readers of Stan CSV require these comments. Times are written as 0, so that the same run gives the
-// same file.
+// The readers of Stan CSV require these comments, and a warm-up of at least 1. Times are written as 0, so that
+// the same run gives the same file.
 const (
 	stanOpening = `# stan_version_major = 2
 # stan_version_minor = 36
@@ -50,7 +50,7 @@ func stanChain(run *result.Run, fit *result.Posterior, columns []column, chain i
 	}
 	model := strings.TrimSuffix(filepath.Base(run.Model), filepath.Ext(run.Model))
 	text := fmt.Appendf(nil, stanOpening, run.Version, word(fit.Likelihood, "-"), word(fit.Sampler.Method, "-"), word(model, "-"),
-		length, record.Warmup, chain+1, run.Seed)
+		length, max(record.Warmup, 1), chain+1, run.Seed)
 	for _, c := range columns {
 		text = append(text, ","+c.spelled(".", ".", "")...)
 	}
