@@ -180,7 +180,7 @@ const (
 	// A patch has at most so many nodes, and so many more for each parameter.
 	baseNodes, nodesPerParameter = 100, 100
 	// noiseShare is the part of the tolerance that the Monte Carlo error of the nodes may take.
-	noiseShare = 0.5
+	noiseShare = 0.9
 	// Once a check has failed, the next must pass with this to spare, so that later ones seldom fail.
 	spare = 0.6
 )
@@ -194,7 +194,7 @@ func (p *patch) refine(ctx context.Context, r region) (changed bool, err error) 
 		p.fit(r)
 		changed = true
 	}
-	for limit := 1.0; ; limit, changed = spare, true {
+	for round, limit := 0, 1.0; ; round, limit, changed = round+1, spare, true {
 		probes := p.probes(r)
 		start := time.Now()
 		if err := p.simulateNodes(ctx, probes); err != nil {
@@ -206,7 +206,8 @@ func (p *patch) refine(ctx context.Context, r region) (changed bool, err error) 
 			return false, err
 		}
 		p.nodes = append(p.nodes, probes...)
-		noisy := noise > noiseShare*limit
+		// Across a jump the noise is not smooth in θ, so more nodes would not remove it.
+		noisy := noise > noiseShare || round >= 3 && miss > limit && miss < 3*noise
 		p.rough = noisy && (4*p.draws > caseStride || !p.local.engine.Pool.Affords(4*perNode*time.Duration(len(p.nodes))))
 		switch {
 		case noisy && !p.rough:
