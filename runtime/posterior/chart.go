@@ -71,7 +71,7 @@ func (c *chart) reaches(theta []float64) bool {
 // is singular somewhere.
 func (c *chart) fit(ctx context.Context, s *surrogate.Surrogate) (miss float64, err error) {
 	at := func(theta []float64) ([]float64, error) {
-		info, err := s.Information(ctx, theta)
+		info, err := s.Calibration(ctx, theta)
 		if err != nil {
 			return nil, err
 		}
@@ -173,5 +173,5 @@ func (f *Fitter) information(ctx context.Context, theta []float64) (*surrogate.I
 			return &surrogate.Information{V: figure(v.Value), J: figure(j), G: figure(surrogate.Godambe(v.Value, j)), Settled: true}, nil
 		}
 	}
-	return f.surrogate.Information(ctx, theta)
+	return f.surrogate.Calibration(ctx, theta)
 }

@@ -116,7 +116,7 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 	}
 	fit.Information, fit.SpreadRatios = best.info, spreadRatios(best.v, best.g)
 	if !best.info.Settled {
-		fit.warnf("the informations behind the calibration did not reach their accuracy of 1%% within the budget")
+		fit.warnf("the informations behind the calibration did not reach their accuracy within the budget")
 	}
 	if l.Design.Units() == 1 {
 		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")

@@ -30,11 +30,42 @@ func NewStudy(ctx context.Context, pilots []*Fit, truth []float64) (*Study, erro
 	if s.starts, err = f.Space.Starts(f.key("starts"), l.startCount()); err != nil {
 		return nil, err
 	}
+	if err := s.widen(ctx, pilots, truth); err != nil {
+		return nil, err
+	}
 	s.starts = slices.Concat(l.modePoints(), s.starts)
 	if i := slices.IndexFunc(pilots, func(fit *Fit) bool { return fit.Likelihood == Calibrated }); i >= 0 && !surrogate.IsExact(f.Design) {
 		err = s.chart(ctx, pilots[i], truth)
 	}
 	return s, err
+}
+
+// widen makes the moments accurate wherever a replicate's posterior may reach: around the truth, twice as
+// far as the pilot's draws lie from their estimate.
+func (s *Study) widen(ctx context.Context, pilots []*Fit, truth []float64) error {
+	f := s.pilot
+	lower, upper := f.Design.Model.Bounds()
+	var reach [][]float64
+	for _, fit := range pilots {
+		if fit.landscape != f.approximate || fit.Likelihood == BvM || f.surrogate.Draws() == 0 {
+			continue
+		}
+		for _, x := range extremes(slices.Collect(slices.Chunk(fit.points(), f.Space.Dim))) {
+			theta, err := f.Space.Theta(x)
+			if err != nil {
+				return err
+			}
+			for i, t := range theta {
+				// Stop short of a bound, where the model may fail.
+				theta[i] = min(max(truth[i]+2*(t-fit.Estimate[i]), (t+3*lower[i])/4), (t+3*upper[i])/4)
+			}
+			reach = append(reach, theta)
+		}
+	}
+	if len(reach) == 0 {
+		return nil
+	}
+	return f.Widen(ctx, reach)
 }
 
 // Fitter returns the fitter of one replicate.

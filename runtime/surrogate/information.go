@@ -18,6 +18,8 @@ const (
 	// Tolerance is the relative standard error that an information is brought to. It leaves room under
 	// 1% for the error of the error.
 	Tolerance = 0.007
+	// looseTolerance moves the coverage of a 95% interval by a third of a point.
+	looseTolerance = 0.03
 	// A J whose relative error is still hopeless after so many draws, or rough at the end, is taken to
 	// be infinite.
 	hopeless, hopelessDraws = 0.25, 1 << 19
@@ -76,6 +78,17 @@ func IsExact(d *design.Design) bool {
 
 // Information returns V, J and G at θ, where the moments must hold.
 func (s *Surrogate) Information(ctx context.Context, theta []float64) (*Information, error) {
+	return s.information(ctx, theta, math.Inf(1))
+}
+
+// Calibration is Information for setting the width of a posterior, which takes half of J's relative error.
+// Where heavy tails and a costly model would make 1% slow, it accepts up to 3%.
+func (s *Surrogate) Calibration(ctx context.Context, theta []float64) (*Information, error) {
+	const someSeconds = 3e10 // operations
+	return s.information(ctx, theta, someSeconds)
+}
+
+func (s *Surrogate) information(ctx context.Context, theta []float64, patience float64) (*Information, error) {
 	v, settled, err := s.SettledCurvature(ctx, theta)
 	if err != nil {
 		return nil, err
@@ -104,7 +117,7 @@ func (s *Surrogate) Information(ctx context.Context, theta []float64) (*Informat
 	if err != nil {
 		return nil, err
 	}
-	ofDraws, settled, err := s.settleScores(ctx, tallies, simulate.CeilPower(min(max(1e8/cost, 2048), 32768)), info.V.Value)
+	ofDraws, settled, err := s.settleScores(ctx, tallies, simulate.CeilPower(min(max(1e8/cost, 2048), 32768)), patience/cost, info.V.Value)
 	if err != nil {
 		return nil, err
 	}
@@ -113,8 +126,8 @@ func (s *Surrogate) Information(ctx context.Context, theta []float64) (*Informat
 	return info, nil
 }
 
-// settleScores adds draws until J and G are accurate, given the moments.
-func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, draws int, v []float64) (j simulate.Jackknife, settled bool, err error) {
+// settleScores adds draws until J and G are accurate, given the moments. Past patience draws it asks for less.
+func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, draws int, patience float64, v []float64) (j simulate.Jackknife, settled bool, err error) {
 	growth := simulate.Growth{Pool: s.Engine.Pool}
 	all := work.Simulations{
 		Count: len(tallies), Draws: func(k int) int { return tallies[k].draws },
@@ -136,6 +149,9 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 		g := godambeOf(j, func(_ int, j []float64) ([]float64, []float64) { return v, j })
 		ofJ := Figure{j.Value, j.Error()}.Shortfall(0)
 		ratio := max(ofJ, Figure{g.Value, g.Error()}.Shortfall(draws))
+		if float64(draws)*ratio*ratio > patience {
+			ratio *= Tolerance / looseTolerance
+		}
 		if ratio <= 1 {
 			return j, true, nil
 		}
