@@ -34,9 +34,9 @@ func (d *document) addResults(results []result.Result) {
 }
 
 func (d *document) addMoments(r *result.Moments) {
-	method := "Moments: " + r.Points[0].Method + "."
-	d.Findings = append(d.Findings, finding{Subject: "Moments" + fixedAt(r.Points[0].At), Sentences: []string{method}})
-	s := d.section("Moments" + fixedAt(r.Points[0].At))
+	subject := "Moments" + fixedAt(r.Points[0].At)
+	d.Findings = append(d.Findings, finding{Subject: subject, Sentences: []string{"Method: " + r.Points[0].Method + "."}})
+	s := d.section(subject)
 	draw(d, s, r, figures.Moments)
 	s.add(momentsGrid(r))
 }

@@ -23,7 +23,9 @@ type Marginal struct {
 // Series is observations in order of some input, each with its predictive interval.
 type Series struct {
 	// Unit is empty if the points belong to different units.
-	Unit, Input, Name    string
+	Unit, Input, Name string
+	// Counted says that X only numbers the points, so that nothing lies between them.
+	Counted              bool
 	X, Data              []float64
 	Lower, Middle, Upper []float64
 }

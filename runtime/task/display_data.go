@@ -245,7 +245,7 @@ func (p predictor) alongEntries(ctx context.Context) (all []result.Series, err e
 		for k, column := range predictions {
 			entries[k] = column[row]
 		}
-		unit := result.Series{Unit: "unit " + strconv.Itoa(u+1), Input: "entry", Name: p.columns[0] + " … " + p.columns[len(p.columns)-1]}
+		unit := result.Series{Unit: "unit " + strconv.Itoa(u+1), Input: "entry", Counted: true, Name: p.columns[0] + " … " + p.columns[len(p.columns)-1]}
 		all = append(all, series(unit, counting(len(entries)), entries)...)
 	}
 	return all, nil
@@ -273,7 +273,7 @@ func (p predictor) acrossUnits(ctx context.Context) (all []result.Series, err er
 				x = append(x, at.middle)
 			}
 		}
-		all = append(all, series(result.Series{Input: input, Name: p.columns[k]}, x, predictions[k])...)
+		all = append(all, series(result.Series{Input: input, Counted: varying == 0, Name: p.columns[k]}, x, predictions[k])...)
 	}
 	return all, nil
 }

@@ -255,8 +255,8 @@ func dot(at vg.Point, radius vg.Length, corners int) vg.Path {
 
 // sample draws the mark's entry in a legend.
 func (m Mark) sample(c draw.Canvas) {
-	mid := c.Center()
-	points := []vg.Point{{X: c.Min.X + 1, Y: mid.Y}, {X: c.Max.X - 1, Y: mid.Y}}
+	mid, inset := c.Center(), max(m.Size/2, 1)
+	points := []vg.Point{{X: c.Min.X + inset, Y: mid.Y}, {X: c.Max.X - inset, Y: mid.Y}}
 	switch m.kind {
 	case filled:
 		points = []vg.Point{c.Min, {X: c.Max.X, Y: c.Min.Y}, c.Max, {X: c.Min.X, Y: c.Max.Y}}

@@ -68,6 +68,7 @@ func (p *Panel) plot(width vg.Length) *plot.Plot {
 	ticks := min(int(width/28), 6)
 	x.configure(&out.X, xs, ticks, letters)
 	y.configure(&out.Y, ys, ticks, letters*3/4)
+	out.X.Tick.Label.YAlign -= 0.2 // clear of the ticks
 	return out
 }
 

@@ -17,7 +17,6 @@ import (
 // Sizes in points. One panel fills the width of a phone at about its natural size.
 const (
 	panelWidth, panelHeight = 240, 180
-	cellSize                = 100
 	margin                  = 6
 	keyWidth, keyHeight     = 20, 9
 	legendLine              = 14
@@ -59,7 +58,7 @@ func (s Sheet) SVG(withLegend bool) []byte {
 	width, height := vg.Length(panelWidth*columns), vg.Length(panelHeight*rows)
 	switch {
 	case s.Joined:
-		width, height = vg.Length(cellSize*columns+50), vg.Length(cellSize*rows+40)
+		width, height = s.cell()*vg.Length(columns)+50, s.cell()*vg.Length(rows)+40
 	case withLegend && len(s.Panels) == 1:
 		width, height = 1.6*width, 1.25*height
 	}
@@ -79,6 +78,9 @@ func (s Sheet) SVG(withLegend bool) []byte {
 		s.drawPanels(draw.Crop(c, 0, 0, 0, -legendHeight), rows, columns)
 	})
 }
+
+// cell returns the side of a joined panel.
+func (s Sheet) cell() vg.Length { return vg.Length(max(300/s.Columns, 100)) }
 
 func keyText(m Mark) string { return plain(m.Label, 48) }
 
@@ -102,7 +104,7 @@ func (s Sheet) drawPanels(c draw.Canvas, rows, columns int) {
 	tiles := draw.Tiles{Rows: rows, Cols: columns, PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin, PadX: 2 * margin, PadY: 2 * margin}
 	width := vg.Length(panelWidth)
 	if s.Joined {
-		width, tiles.PadX, tiles.PadY = cellSize, 3, 3
+		width, tiles.PadX, tiles.PadY = s.cell(), 4, 4
 	}
 	plots := make([]*plot.Plot, rows*columns)
 	for i, p := range s.Panels {
@@ -136,11 +138,12 @@ func render(title string, width, height vg.Length, paint func(draw.Canvas)) []by
 	return append(root, mended(body)...)
 }
 
-// mended lets text inherit its font, and gives PNG pictures their true type. A quotation mark in a label is
-// escaped, so no label matches.
+// mended lets text inherit its font, and makes pictures fill their frames and state their true type. A label
+// cannot match, since its quotation marks and angle brackets are escaped.
 func mended(svg string) string {
 	return strings.NewReplacer(
 		`"font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`, `"`,
+		`<image `, `<image preserveAspectRatio="none" `,
 		`"data:image/jpg;`, `"data:image/png;`,
 	).Replace(svg)
 }

@@ -60,7 +60,7 @@ func (s Sample) IsConstant() bool {
 }
 
 // Curve returns a Gaussian kernel estimate of the density of a sample that is not constant. The kernels are
-// reflected at the extreme draws, so that a density that stops at a bound keeps its height there. Stratified
+// reflected where the draws stop abruptly, so that a density keeps its height at a bound. Stratified
 // draws are evenly spread, and need less smoothing than independent ones.
 func (s Sample) Curve(stratified bool) (x, y []float64) {
 	if len(s) > mostDraws {
@@ -75,8 +75,14 @@ func (s Sample) Curve(stratified bool) (x, y []float64) {
 		width *= 0.45
 	}
 	x = s.grid(width)
-	for _, at := range x {
-		y = append(y, s.kernels(at, width)+s.kernels(2*s[0]-at, width)+s.kernels(2*s[len(s)-1]-at, width))
+	y = make([]float64, len(x))
+	for i, at := range x {
+		y[i] = s.kernels(at, width)
+		for _, end := range []float64{0, 1} {
+			if wall := s.Quantile(end); math.Abs(s.Quantile(math.Abs(end-0.003))-wall) < width {
+				y[i] += s.kernels(2*wall-at, width)
+			}
+		}
 	}
 	return x, y
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/hbm-lang/hbm/runtime/report/chart"
 	"github.com/hbm-lang/hbm/runtime/report/density"
 	"github.com/hbm-lang/hbm/runtime/result"
@@ -17,10 +19,10 @@ func Predictions(r *result.Posterior) Figure {
 		whole := !slices.ContainsFunc(s.X, isFraction)
 		panel := &chart.Panel{Title: s.Unit, X: chart.Axis{Label: s.Input, Whole: whole}, Y: chart.Axis{Label: s.Name}}
 		interval, median := modelStyle.Named(percent(r.Level)+" predictive interval"), modelStyle.Named("predicted median")
-		if apart := s.Unit == "" && len(s.X) < 20 || len(s.X) < 3; apart {
+		if s.Counted && len(s.X) < 20 || len(s.X) < 3 {
 			panel.Add(chart.Whiskers(interval.Faded(0.25).Sized(7), s.X, s.Lower, s.Upper), chart.Dots(median.Sized(2.5), s.X, s.Middle))
 		} else {
-			panel.Add(chart.Band(interval.Faded(0.2), s.X, s.Lower, s.Upper), chart.Line(median, s.X, s.Middle))
+			panel.Add(chart.Band(interval.Faded(0.2), s.X, pooled(s, s.Lower), pooled(s, s.Upper)), chart.Line(median, s.X, pooled(s, s.Middle)))
 		}
 		dots := dataStyle
 		if len(s.X) > 100 {
@@ -31,6 +33,23 @@ func Predictions(r *result.Posterior) Figure {
 	})
 	return newFigure("predictions", "The data against the fitted model",
 		"The intervals are for a new unit with the same inputs: they include the parameters' uncertainty, the latents and the noise. Of many units, an even selection is shown.", panels)
+}
+
+// pooled averages the quantiles of different units that have nearly the same input, which takes out most of
+// their simulation's noise. The window is symmetric, so that it does not bend a line.
+func pooled(s result.Series, quantiles []float64) []float64 {
+	if s.Unit != "" {
+		return quantiles
+	}
+	reach, means := (s.X[len(s.X)-1]-s.X[0])/40, make([]float64, len(s.X))
+	for i, x := range s.X {
+		k := 0
+		for k < i && i+k+1 < len(s.X) && x-s.X[i-k-1] <= reach && s.X[i+k+1]-x <= reach {
+			k++
+		}
+		means[i] = stat.Mean(quantiles[i-k:i+k+1], nil)
+	}
+	return means
 }
 
 func isFraction(x float64) bool { return x != math.Floor(x) }

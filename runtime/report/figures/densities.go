@@ -83,7 +83,7 @@ func densityPanel(fits Fits, name string) *chart.Panel {
 			panel.Add(chart.Upright(style, sample.Quantile(0.5)))
 			continue
 		}
-		x, y := sample.Curve(r.Sampler.Method == "quadrature")
+		x, y := sample.Curve(r.Sampler.Method == "quadrature" && len(r.Params) == 1)
 		if i == 0 {
 			panel.Add(chart.Band(style.Named("").Faded(0.12), x, make([]float64, len(x)), y))
 		}
