@@ -24,6 +24,8 @@ const (
 	// be infinite.
 	hopeless, hopelessDraws = 0.25, 1 << 19
 	rough, maxScoreDraws    = 0.1, 1 << 24
+	// partSlack is how much rougher than their average the J of one part may be.
+	partSlack = 3
 )
 
 // Figure is a square matrix, row by row, with its standard errors.
@@ -151,6 +153,9 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 		ratio := max(ofJ, Figure{g.Value, g.Error()}.Shortfall(draws))
 		if float64(draws)*ratio*ratio > patience {
 			ratio *= Tolerance / looseTolerance
+		}
+		if s.Part > 0 {
+			ratio /= partSlack
 		}
 		if ratio <= 1 {
 			return j, true, nil

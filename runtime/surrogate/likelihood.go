@@ -16,11 +16,14 @@ import (
 // Surrogate is the surrogate likelihood of one data set.
 type Surrogate struct {
 	*moments.Set
+	// Part, if positive, numbers one of [simulate.Replicates] designs whose informations will be averaged.
+	// Each then scores draws of its own, and needs fewer of them.
+	Part   int
 	pooled map[int]*statistics // by cohort
 }
 
 // New returns the surrogate for the data and moments in the set.
-func New(set *moments.Set) *Surrogate { return &Surrogate{set, map[int]*statistics{}} }
+func New(set *moments.Set) *Surrogate { return &Surrogate{Set: set, pooled: map[int]*statistics{}} }
 
 // densities holds the log-likelihood of one unit, and that of a group from its sufficient statistics.
 type densities struct {

@@ -104,7 +104,8 @@ func (t *scoreTally) extend(ctx context.Context, draws int) error {
 	if err := t.bank.Extend(ctx, t.Engine.Pool, draws); err != nil {
 		return err
 	}
-	spans, byCase := simulate.Spans(t.draws, draws, t.cost), t.ByCase(t.index, simulate.All)
+	first := t.Part * simulate.MaxDraws
+	spans, byCase := simulate.Spans(first+t.draws, first+draws, t.cost), t.ByCase(t.index, simulate.All)
 	t.draws = draws
 	return t.sums.Add(ctx, t.Engine.Pool, "score variance", spans, func(span simulate.Span) ([]float64, error) { return t.run(span, byCase) })
 }
