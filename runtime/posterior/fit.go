@@ -60,6 +60,10 @@ func (f *Fitter) Fit(ctx context.Context, name string, draws int) (*Fit, error) 
 			err = l.focus(ctx)
 		}
 	}
+	if errors.Is(err, errNotCheap) {
+		f.exact = nil
+		return f.Fit(ctx, Calibrated, draws)
+	}
 	return nil, cmp.Or(err, errRestless)
 }
 
