@@ -88,7 +88,7 @@ func (e *emulator) Focus(_ context.Context, theta []float64) error {
 
 func (e *emulator) Extend(ctx context.Context, draws int) error {
 	for _, p := range e.patches {
-		if err := p.anchor.Extend(ctx, max(draws, p.anchor.Draws())); err != nil {
+		if err := p.anchor.Extend(ctx, draws); err != nil {
 			return err
 		}
 	}

@@ -70,7 +70,7 @@ func (p *patch) moveTo(ctx context.Context, mode Mode, draws int) error {
 		}
 		draws *= 4
 	}
-	p.draws, p.base = max(p.draws, p.local.fewDraws()), halves{}
+	p.draws, p.base = max(p.draws, p.local.fewDraws(), simulate.CeilPower(4*float64(p.length))), halves{}
 	return nil
 }
 

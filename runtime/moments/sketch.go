@@ -40,6 +40,6 @@ func (s *Set) Sketch(ctx context.Context, theta []float64, effort int) (rough *S
 // fewDraws returns a number that gives a rough covariance, and more while they cost next to nothing.
 func (l *local) fewDraws() int {
 	const negligible = 3e6
-	least := max(32, 3*float64(l.cohort.Unit.Entry.Len))
+	least := max(32, 2*float64(l.cohort.Unit.Entry.Len))
 	return simulate.CeilPower(max(least, min(negligible/l.tally.cost/float64(l.cohort.Cases), 2048)))
 }

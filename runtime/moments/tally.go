@@ -127,6 +127,9 @@ func (t *tally) run(ctx context.Context, span simulate.Span) ([]float64, error) 
 
 // extend raises the number of draws for each case.
 func (t *tally) extend(ctx context.Context, pool *work.Pool, draws int) error {
+	if draws <= t.draws {
+		return nil
+	}
 	if err := t.bank.Extend(ctx, pool, draws); err != nil {
 		return err
 	}

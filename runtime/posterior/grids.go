@@ -193,7 +193,7 @@ func (c *gridComparison) moves(response *mat.SymDense) (moves []GridMove, accura
 }
 
 func (g *grid) gradient(without int) []float64 {
-	if without == simulate.All || g.gradients.Variants == nil {
+	if without == simulate.All || len(g.gradients.Variants) == 0 {
 		return g.gradients.Value
 	}
 	return g.gradients.Variants[without]
@@ -203,7 +203,7 @@ func (g *grid) gradient(without int) []float64 {
 // beside those of the fit. It reports whether it added any.
 func (c *gridComparison) extend(ctx context.Context, accurate bool) (more bool, err error) {
 	const share = 8
-	simulated := slices.DeleteFunc(append([]*grid{c.fine}, c.coarse...), func(g *grid) bool { return g.gradients.Variants == nil })
+	simulated := slices.DeleteFunc(append([]*grid{c.fine}, c.coarse...), func(g *grid) bool { return len(g.gradients.Variants) == 0 })
 	fewest, draws := math.MaxInt, 0
 	for _, g := range simulated {
 		fewest, draws = min(fewest, g.surrogate.Draws()), max(draws, g.surrogate.Draws())
