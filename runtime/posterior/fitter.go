@@ -89,7 +89,7 @@ func (f *Fitter) explore(ctx context.Context, asked string) (l *landscape, name 
 	l = &landscape{Fitter: f}
 	if l.source, err = newSource(); err == nil {
 		if f.study != nil && slot == &f.approximate {
-			l.source = sharedSource{l.source, f.study.starts}
+			l.source = sharedSource{l.source, f}
 		}
 		err = l.explore(ctx)
 	}

@@ -2,6 +2,7 @@ package posterior
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/hbm-lang/hbm/runtime/design"
@@ -68,31 +69,58 @@ func (s *Study) widen(ctx context.Context, pilots []*Fit, truth []float64) error
 	return f.Widen(ctx, reach)
 }
 
-// Fitter returns the fitter of one replicate.
-func (s *Study) Fitter(d *design.Design, seed uint64) *Fitter {
+// Replicate returns a function that fits one data set, like [Fitter.Fit]. It serves one goroutine. A data set
+// that the shared moments do not hold for is fitted on its own.
+func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Context, name string, draws int) (*Fit, error) {
 	pool := s.pilot.Pool.Inner()
-	f := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}}
+	alone := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}}
 	if s.pilot.approximate == nil {
-		return f
+		return alone.Fit
 	}
-	if set, applies := s.pilot.surrogate.For(d); applies {
-		// Fixed draws keep the shared moments from being refined.
-		set.Engine = &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto, Draws: max(set.Draws(), 1)}
-		f.study, f.surrogate = s, surrogate.New(set)
+	set, applies := s.pilot.surrogate.For(d)
+	if !applies {
+		return alone.Fit
 	}
-	return f
+	// Fixed draws keep the shared moments from being refined.
+	set.Engine = &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto, Draws: max(set.Draws(), 1)}
+	sharing := *alone
+	sharing.study, sharing.surrogate = s, surrogate.New(set)
+	return func(ctx context.Context, name string, draws int) (*Fit, error) {
+		fit, err := sharing.Fit(ctx, name, draws)
+		if errors.Is(err, errBeyondStudy) {
+			return alone.Fit(ctx, name, draws)
+		}
+		return fit, err
+	}
 }
+
+var errBeyondStudy = errors.New("the posterior reaches beyond the shared moments")
 
 // sharedSource is a surrogate whose moments a study has settled.
 type sharedSource struct {
 	source
-	starts [][]float64
+	fitter *Fitter
 }
 
-func (sharedSource) Focus(context.Context, []*peak) (bool, error)   { return false, nil }
-func (sharedSource) Cover(context.Context, []float64) (bool, error) { return false, nil }
-func (sharedSource) Draws() int                                     { return 0 }
+func (sharedSource) Focus(context.Context, []*peak) (bool, error) { return false, nil }
+func (sharedSource) Draws() int                                   { return 0 }
 
 func (s sharedSource) Prepare(context.Context, [][]float64) ([][]float64, error) {
-	return s.starts, nil
+	return s.fitter.study.starts, nil
+}
+
+func (s sharedSource) Cover(ctx context.Context, draws []float64) (bool, error) {
+	if !s.fitter.study.pilot.surrogate.Emulated() {
+		return false, nil
+	}
+	for _, x := range extremes(slices.Collect(slices.Chunk(draws, s.fitter.Space.Dim))) {
+		theta, err := s.fitter.Space.Theta(x)
+		if err != nil {
+			return false, err
+		}
+		if s.fitter.surrogate.Holds(ctx, theta) != nil {
+			return false, errBeyondStudy
+		}
+	}
+	return false, nil
 }

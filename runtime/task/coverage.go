@@ -113,8 +113,10 @@ func (p *point) setUpStudy(ctx context.Context, study *coverage.Study, asked []s
 				return nil, err
 			}
 		}
-		d, err = simulate.Observe(ctx, p.runner.Pool.Inner(), d, truth, key)
-		return replicateFit(ctx, shared, d, key, draws), err
+		if d, err = simulate.Observe(ctx, p.runner.Pool.Inner(), d, truth, key); err != nil {
+			return nil, err
+		}
+		return replicateFit(ctx, shared, d, key, draws), nil
 	}
 	return p.at(truth), pilot.Units(), err
 }
@@ -165,13 +167,10 @@ func (p *point) targets(pilot *posterior.Fit, truth []float64) ([]coverage.Targe
 }
 
 func replicateFit(ctx context.Context, study *posterior.Study, d *design.Design, key uint64, draws int) func(string) ([]posterior.Quantity, error) {
-	var fitter *posterior.Fitter
+	fitTo := study.Replicate(d, key)
 	return func(likelihood string) (quantities []posterior.Quantity, err error) {
-		if fitter == nil {
-			fitter = study.Fitter(d, key)
-		}
 		err = guard(func() error {
-			fit, err := fitter.Fit(ctx, likelihood, draws)
+			fit, err := fitTo(ctx, likelihood, draws)
 			if err != nil {
 				return err
 			}
