@@ -53,8 +53,10 @@ func (f *Fitter) Fit(ctx context.Context, name string, draws int) (*Fit, error) 
 			return fit, err
 		}
 		var changed bool
-		if changed, err = l.source.Cover(ctx, fit.points()); err != nil || !changed {
-			return fit, err
+		if changed, err = l.source.Cover(ctx, fit.points()); err != nil {
+			break
+		} else if !changed {
+			return fit, nil
 		}
 		if err = l.climb(ctx, l.modePoints()); err == nil {
 			err = l.focus(ctx)
