@@ -50,7 +50,7 @@ func splitExtra(n *Node, signature Signature, width int) (repeats, lanes Shape) 
 		return len(core) > 0 && compareDims(d, core[len(core)-1]) < 0
 	})
 	if lanes.SizeAt(width) < minLanes {
-		return nil, extra
+		lanes = extra.Without(core...) // one argument may carry a dimension that is core to another
 	}
 	return extra.Without(lanes...), lanes
 }
