@@ -57,7 +57,7 @@ func newKernels(c *cohort, key uint64) (k *kernels, err error) {
 // logDensity returns log p − shift, over the panel and the draws.
 func (k *kernels) logDensity(c *cohort) *ir.Node {
 	u := c.Unit
-	if c.Cases > 1 || slices.ContainsFunc(u.Observations, func(o *ir.Observation) bool { return !o.Law.Normal }) {
+	if c.Cases > 1 || c.classes != nil || slices.ContainsFunc(u.Observations, func(o *ir.Observation) bool { return !o.Law.Normal }) {
 		arguments := ir.Frontier(ir.Random, func(n *ir.Node) bool { return !n.DependsOn(ir.Observed) }, c.density)
 		separated := ir.Pairs(arguments, ir.Hoist(ir.Separate(arguments...)...)).Of(c.density)
 		return k.wide.Of(k.Wide(separated)[0]).Sub(k.shift)

@@ -32,6 +32,7 @@ type climber struct {
 	turned  []float64 // the basis for that point
 	spacing []float64 // of the differences along it
 	aligned bool      // the basis has been turned at that point
+	hollow  bool      // the centre is no maximum, whatever the gradient
 	done    bool
 }
 
@@ -146,6 +147,10 @@ func (w *worker) advance(c *climber, first int, tolerance float64) {
 	copy(c.step, gradient)
 	w.covary(&c.frame, c.step)
 	c.length, c.aligned = math.Sqrt(max(dot(gradient, c.step), 0)), false
+	if c.hollow && c.length > 0 && c.length < 1 {
+		floats.Scale(1/c.length, c.step)
+		c.length = 1
+	}
 	if c.done = c.length < tolerance; c.done {
 		floats.Add(c.centre, c.step)
 		c.height += c.length * c.length / 2
@@ -187,6 +192,6 @@ func (w *worker) measure(c *climber, first int) bool {
 		precision[i*r+i]++
 		c.spacing[i] = probeStep / math.Sqrt(max(math.Abs(precision[i*r+i]), 1))
 	}
-	c.setPrecision(precision)
+	c.hollow = c.setPrecision(precision)
 	return true
 }

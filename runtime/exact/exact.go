@@ -26,7 +26,7 @@ type Integral struct {
 	cohorts []*cohort
 	// Dim is the most normals that the observations of a unit depend on.
 	Dim int
-	// Jumps says that the integrand can jump as they move, as it does for a discrete latent.
+	// Jumps says that the integrand can jump as they move, as it does at a threshold.
 	Jumps bool
 	// Density is the log density, given the normals, of one of the longest units.
 	Density *ir.Node
@@ -56,12 +56,13 @@ func (in *Integral) SuitsQuadrature() bool { return in.Dim <= MaxQuadrature && !
 type integrand struct {
 	density *ir.Node
 	latents ir.Substitution
+	classes *classes // nil if no latent is summed over
 	dim     int
 	jumps   bool
 	// z is the normals as one vector over the batch, and fromZ reads the noise leaves from it. It has the role
-	// of a parameter, so that only what depends on the data alone is stored.
-	z     *ir.Node
-	fromZ ir.Substitution
+	// of a parameter, as a point's weight has, so that only what depends on the data alone is stored.
+	z, weightLeaf *ir.Node
+	fromZ         ir.Substitution
 }
 
 type integrandKey struct{}
@@ -84,19 +85,34 @@ func integrandOf(u *plan.Unit) (*integrand, error) {
 			}
 			f.latents = forward.Latents
 		}
-		f.density = ir.Hoist(u.Lowered(f.latents, total))[0]
-		f.jumps = ir.HasJump([]ir.Role{ir.Noise}, ir.Unguarded(f.density))
+		total = u.Lowered(f.latents, total)
+		if c := sumClasses(u, f.latents, total); c != nil && !jumps(c.total) {
+			f.classes, total = c, c.total
+		}
+		f.density, f.jumps = ir.Hoist(total)[0], jumps(total)
 		noise := ir.Leaves(ir.Noise, f.density)
 		for _, leaf := range noise {
 			f.dim += leaf.Shape.Size()
 		}
 		entry, start := ir.NewDim("normal", max(f.dim, 1), ir.Inner), 0
 		f.z = u.Model.Graph.Leaf(ir.Parameter, "z", entry, ir.Batch)
+		f.weightLeaf = u.Model.Graph.Leaf(ir.Parameter, "weight", ir.Batch)
 		for _, leaf := range noise {
 			f.fromZ[leaf], start = f.z.Segment(entry, start, leaf.Shape), start+leaf.Shape.Size()
 		}
 		return f, nil
 	})
+}
+
+func jumps(density *ir.Node) bool { return ir.HasJump([]ir.Role{ir.Noise}, ir.Unguarded(density)) }
+
+// Explicit returns the likelihood where Dim is 0, so that nothing is left to integrate.
+func (in *Integral) Explicit() *likelihood.Sum {
+	sum := &likelihood.Sum{}
+	for _, c := range in.cohorts {
+		sum.AddUnits(c.Cohort, c.density)
+	}
+	return sum
 }
 
 // Region is the part of the parameter space around one mode of the posterior.

@@ -31,10 +31,11 @@ func (f *frame) direction(j int) []float64 { return f.basis[j*len(f.centre):][:l
 // leastPrecision keeps a law that is fitted to a flat or hollow place within twice the prior's width.
 const leastPrecision = 0.25
 
-// setPrecision takes a symmetric matrix, which it may change. Negative curvature counts by its size.
-func (f *frame) setPrecision(precision []float64) {
+// setPrecision takes a symmetric matrix, which it may change. Negative curvature counts by its size, and is
+// reported.
+func (f *frame) setPrecision(precision []float64) (hollow bool) {
 	if f.factor(precision, leastPrecision) {
-		return
+		return false
 	}
 	var eigen mat.EigenSym
 	var vectors mat.Dense
@@ -44,6 +45,7 @@ func (f *frame) setPrecision(precision []float64) {
 		eigen.VectorsTo(&vectors)
 		for j, value := range eigen.Values(nil) {
 			mended.SymRankOne(mended, max(math.Abs(value), leastPrecision), vectors.ColView(j))
+			hollow = hollow || value < 0
 		}
 	}
 	for ridge := 1.0; !f.factor(precision, 0); ridge *= 100 {
@@ -51,6 +53,7 @@ func (f *frame) setPrecision(precision []float64) {
 			precision[j*f.rank+j] += ridge
 		}
 	}
+	return hollow
 }
 
 // factor reads the upper triangle, and reports whether every pivot exceeds the floor. The matrices are so

@@ -122,7 +122,7 @@ func (w *worker) novel(seen, found []*climber) []*climber {
 		best = max(best, c.logMass())
 	}
 	for _, c := range found {
-		arrived := c.done || len(seen) == 0
+		arrived := c.done && !c.hollow || len(seen) == 0
 		if arrived && c.logMass() > best-negligibleMode && !slices.ContainsFunc(seen, func(s *climber) bool { return w.holds(&s.frame, c.centre, apart) }) {
 			seen = append(seen, c)
 		}

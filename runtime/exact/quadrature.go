@@ -14,6 +14,7 @@ type Quadrature struct {
 	*Integral
 	regions []Region
 	modes   [][][]*mode // [region][unit]
+	offsets []float64   // by region: what finer rules would add
 	orders  []orders    // by unit
 	rules   []*rule
 	blocks  [][][]int // by cohort
@@ -42,7 +43,9 @@ func (q *Quadrature) Nodes() float64 {
 // LogDensity returns the value at θ, and fills grad unless it is nil. The gradient is the quadrature of the
 // integrand's gradient.
 func (q *Quadrature) LogDensity(theta, grad []float64) (total float64, err error) {
-	clear(grad)
+	if clear(grad); len(q.regions) > 0 {
+		total = q.offsets[nearest(q.regions, theta)]
+	}
 	for k, c := range q.cohorts {
 		w := c.borrow()
 		for _, members := range q.blocks[k] {

@@ -14,8 +14,9 @@ var ErrNoConvergence = errors.New("quadrature does not converge")
 
 const (
 	maxNodes = 40_000
-	// levelError is how far more nodes in one direction may move a unit's log-likelihood.
-	levelError = 1e-3
+	// levelError is how far more nodes in one direction may move a unit's log-likelihood. What they
+	// do at the centre is added as a constant, so far less than this is left.
+	levelError = 0.01
 	// tiltError is how far they may move the whole log-likelihood at a probe, against the centre. At two
 	// standard deviations, that shifts a mean by half as many of them.
 	tiltError = 0.03
@@ -26,7 +27,7 @@ func (q *Quadrature) Focus(ctx context.Context, regions []Region) (changed bool,
 	if serve(q.regions, regions) {
 		return false, nil
 	}
-	q.regions, q.modes = regions, make([][][]*mode, len(regions))
+	q.regions, q.modes, q.offsets = regions, make([][][]*mode, len(regions)), make([]float64, len(regions))
 	for i, r := range regions {
 		q.modes[i] = make([][]*mode, len(q.rules))
 		err := q.eachBlock(ctx, func(w *worker, members []int) error { return w.findModes(r, members, q.modes[i][w.offset:]) })
@@ -34,22 +35,31 @@ func (q *Quadrature) Focus(ctx context.Context, regions []Region) (changed bool,
 			return false, err
 		}
 	}
-	for i, r := range regions {
-		if _, err := q.refine(ctx, i, r.Probes, 1); err != nil {
-			return false, err
-		}
+	var probes [][]float64
+	for _, r := range regions {
+		probes = append(probes, r.Probes...)
 	}
-	return true, nil
+	_, err = q.refineAll(ctx, probes, 1)
+	return true, err
 }
 
 // Cover checks the rules at points in the tails of the posterior, and reports whether they had to be mended.
 func (q *Quadrature) Cover(ctx context.Context, points [][]float64) (changed bool, err error) {
 	const leniency = 4
-	for i := range q.regions {
-		own := slices.DeleteFunc(slices.Clone(points), func(theta []float64) bool { return nearest(q.regions, theta) != i })
-		mended, err := q.refine(ctx, i, own, leniency)
-		if changed = changed || mended; err != nil {
+	return q.refineAll(ctx, points, leniency)
+}
+
+// refineAll refines each region at the probes that are nearest to it. The regions share their rules, so a
+// change for one calls for another look at the others.
+func (q *Quadrature) refineAll(ctx context.Context, probes [][]float64, leniency float64) (changed bool, err error) {
+	for region, left := 0, len(q.regions); left > 0; region, left = (region+1)%len(q.regions), left-1 {
+		own := slices.DeleteFunc(slices.Clone(probes), func(theta []float64) bool { return nearest(q.regions, theta) != region })
+		mended, err := q.refine(ctx, region, own, leniency)
+		if err != nil {
 			return false, err
+		}
+		if mended {
+			changed, left = true, len(q.regions)
 		}
 	}
 	return changed, nil
@@ -87,11 +97,12 @@ func (q *Quadrature) refine(ctx context.Context, region int, probes [][]float64,
 	})
 	check := convergence{Quadrature: q, points: append([][]float64{q.regions[region].Centre}, probes...), level: leniency * levelError}
 	for check.tilt = leniency * tiltError / math.Sqrt(float64(len(q.rules))); err == nil; check.tilt /= 3 {
-		check.total = make([]float64, len(check.points))
+		check.total, check.offset = make([]float64, len(check.points)), 0
 		if err = q.eachBlock(ctx, check.settle); floats.Norm(check.total, math.Inf(1)) < leniency*tiltError {
 			break
 		}
 	}
+	q.offsets[region] = check.offset
 	return changed || !slices.Equal(before, q.orders), err
 }
 
@@ -100,8 +111,9 @@ type convergence struct {
 	*Quadrature
 	points      [][]float64
 	level, tilt float64
-	// total sums, for each point, the tilts that are left.
-	total []float64
+	// total sums, for each point, the tilts that are left, and offset the gaps at the centre.
+	total  []float64
+	offset float64
 }
 
 // settle raises the members' orders in each direction where that makes a difference.
@@ -115,15 +127,17 @@ func (c *convergence) settle(w *worker, members []int) error {
 		var unsettled []int
 		for i, member := range members {
 			o := &c.orders[w.offset+member]
-			before := *o
+			before, offset := *o, 0.0
 			for j, gap := range gaps[i] {
 				level := gap[0]
+				offset += level
 				if floats.AddConst(-level, gap); math.Abs(level) > c.level || floats.Norm(gap, math.Inf(1)) > c.tilt {
 					o[j]++
 				}
 			}
 			switch {
 			case *o == before:
+				c.offset += offset
 				for _, gap := range gaps[i] {
 					floats.Add(c.total, gap)
 				}
@@ -138,7 +152,7 @@ func (c *convergence) settle(w *worker, members []int) error {
 	return nil
 }
 
-// gaps returns what the next rule in each direction changes, as [member][direction][point].
+// gaps returns what a finer rule in each direction changes, as [member][direction][point].
 func (c *convergence) gaps(w *worker, members []int, trial []*rule) ([][][]float64, error) {
 	gaps := make([][][]float64, len(members))
 	for i := range gaps {
@@ -155,9 +169,7 @@ func (c *convergence) gaps(w *worker, members []int, trial []*rule) ([][][]float
 		base = slices.Clone(base)
 		for j := range w.dim {
 			for _, member := range members {
-				o := c.orders[w.offset+member]
-				o[j]++
-				trial[member] = ruleFor(o, w.dim)
+				trial[member] = ruleFor(c.orders[w.offset+member].finer(j, w.dim), w.dim)
 			}
 			finer, err := w.integrate(theta, trial, nil)
 			if err != nil {

@@ -16,8 +16,9 @@ import (
 const (
 	firstDraws, maxDraws = 1 << 12, 1 << 22
 	// localCost is how many draws of its own a unit needs for one effective draw, roughly. A unit stays with
-	// the bank if that gives effective draws for less, and at least leastShared of them at first.
-	localCost, leastShared = 3, 6
+	// the bank if that gives effective draws for less, and at least leastShared of them at first. The bank's
+	// error grows much faster than their number falls, since a narrow kernel is also a steep one.
+	localCost, leastShared = 3, 128
 	// maxLocal bounds the numbers in one unit's own draws, and maxFrames those in the frames of a cohort.
 	maxLocal, maxFrames = 1 << 22, 1 << 24
 )

@@ -11,14 +11,14 @@ import (
 	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/plan"
-	"github.com/hbm-lang/hbm/runtime/simulate"
 	"github.com/hbm-lang/hbm/runtime/summary"
 	"github.com/hbm-lang/hbm/runtime/work"
 )
 
 type reportsKey struct{}
 
-// reportsOf returns the unit's reports end to end, as a function of θ, its data and noise.
+// reportsOf returns the unit's reports end to end, as a function of θ, its data and noise. Noise that the
+// data do not see runs over the batch and, like z, has the role of a parameter.
 func reportsOf(u *plan.Unit, f *integrand) (*ir.Node, error) {
 	return plan.Keep(u, reportsKey{}, func() (*ir.Node, error) {
 		values, size := make([]*ir.Node, len(u.Reports)), 0
@@ -26,8 +26,16 @@ func reportsOf(u *plan.Unit, f *integrand) (*ir.Node, error) {
 			values[i], size = u.Lowered(f.latents, report.Value), size+report.Value.Shape.Size()
 		}
 		joined := ir.Flatten(ir.NewDim("report", size, ir.Inner), ir.ShapesOf(values), values)
-		unseen := slices.DeleteFunc(ir.Leaves(ir.Noise, joined), func(leaf *ir.Node) bool { return f.fromZ[leaf] != nil })
-		return simulate.NewStream(0, unseen, false).Wide().Of(joined), nil
+		if f.classes != nil {
+			joined = f.classes.pick(joined)
+		}
+		unseen := ir.Substitution{}
+		for _, leaf := range ir.Leaves(ir.Noise, joined) {
+			if f.fromZ[leaf] == nil {
+				unseen[leaf] = u.Model.Graph.Leaf(ir.Parameter|ir.Noise, "unseen", leaf.Shape.With(ir.Batch)...)
+			}
+		}
+		return unseen.Of(joined), nil
 	})
 }
 

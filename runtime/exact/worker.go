@@ -89,7 +89,7 @@ func (c *cohort) outputs(kind int, n *ir.Node) []*ir.Node {
 		return []*ir.Node{value, slope[0]}
 	case givesGradient:
 		leaves := c.Unit.Model.Leaves()
-		_, parts := ir.Reverse(n, c.Unit.Weight, append(leaves, c.z)...)
+		_, parts := ir.Reverse(n, c.weightLeaf, append(leaves, c.z)...)
 		entry := ir.NewDim("parameter", len(c.Unit.Model.Names), ir.Inner)
 		return []*ir.Node{ir.Flatten(entry, ir.ShapesOf(leaves), parts[:len(leaves)]), parts[len(leaves)]}
 	}
@@ -163,23 +163,47 @@ func (w *worker) machine(kind int, theta []float64) (*lanes.Machine, error) {
 				m.Bind(leaf, values)
 			}
 		}
-		m.Feed(w.z, func(dst []float64, first, width int) {
-			vec.Copy(dst, rows(w.points[first:], len(w.owner)), w.dim, width)
-		})
-		m.Feed(w.Unit.Weight, func(dst []float64, first, _ int) { copy(dst, w.weight[first:]) })
+		m.Feed(w.z, w.feedPoints)
+		m.Feed(w.weightLeaf, func(dst []float64, first, _ int) { clear(dst[copy(dst, w.weight[first:]):]) })
 		w.machines[kind] = m
 	}
 	w.Unit.Model.Bind(w.machines[kind], theta)
 	return w.machines[kind], nil
 }
 
+// padded returns the number of lanes to run. A machine binds its kernels anew for each width of a last block,
+// so the widths are kept few. The lanes past the last point repeat the block's first, and have no weight.
+func (w *worker) padded(kind int) int {
+	const widths, vector = 4, 8
+	p, _ := w.programs[kind]()
+	step := max(p.Width()/widths, min(p.Width(), vector))
+	return (len(w.owner) + step - 1) / step * step
+}
+
+// used returns how many lanes of a block hold points.
+func (w *worker) used(first, width int) int { return min(width, len(w.owner)-first) }
+
+func (w *worker) feedPoints(dst []float64, first, width int) {
+	n, used := len(w.owner), w.used(first, width)
+	if used == width {
+		vec.Copy(dst, rows(w.points[first:], n), w.dim, width)
+		return
+	}
+	vec.Copy(dst, vec.Operand{Data: w.points[first:], Row: n}, w.dim, width)
+	for entry := range w.dim {
+		copy(dst[entry*width:], w.points[entry*n+first:][:used])
+	}
+}
+
 // byOwner returns the source that gives each point its owner's values, which are laid out as [entry][member].
 func (w *worker) byOwner(values []float64) lanes.Source {
 	return func(dst []float64, first, width int) {
-		owners, count := w.owner[first:][:width], len(w.members)
-		for entry := range len(dst) / width {
-			from, to := values[entry*count:][:count], dst[entry*width:][:width]
-			for k, member := range owners {
+		owners, count := w.owner[first:][:w.used(first, width)], len(w.members)
+		vec.Copy(dst, vec.Operand{Data: values[owners[0]:], Row: count}, len(dst)/width, width)
+		others := slices.IndexFunc(owners, func(member int) bool { return member != owners[0] })
+		for entry := 0; others >= 0 && entry*width < len(dst); entry++ {
+			from, to := values[entry*count:][:count], dst[entry*width+others:][:len(owners)-others]
+			for k, member := range owners[others:] {
 				to[k] = from[member]
 			}
 		}
@@ -195,8 +219,8 @@ func (w *worker) run(kind int, theta []float64) error {
 	}
 	n := len(w.owner)
 	vec.SumProducts(w.value, rows(w.points, n), rows(w.points, n), w.dim, n)
-	return m.Run(n, func(first, width int) {
-		for k, logP := range m.Output(0) {
+	return m.Run(w.padded(kind), func(first, width int) {
+		for k, logP := range m.Output(0)[:w.used(first, width)] {
 			if !(logP < math.Inf(1)) {
 				logP = math.Inf(-1)
 			}
@@ -212,7 +236,7 @@ func (w *worker) keepSlope(m *lanes.Machine, first, width int) {
 	n, block := len(w.owner), m.Output(1)
 	slope := sized(&w.slope, n*w.dim)
 	for entry := range w.dim {
-		copy(slope[entry*n+first:], block[entry*width:][:width])
+		copy(slope[entry*n+first:], block[entry*width:][:w.used(first, width)])
 	}
 }
 
@@ -250,7 +274,7 @@ func (w *worker) addGradient(theta, grad []float64) error {
 			}
 		}
 	}
-	err = m.Run(n, func(first, width int) { w.keepSlope(m, first, width) })
+	err = m.Run(w.padded(givesGradient), func(first, width int) { w.keepSlope(m, first, width) })
 	floats.Add(grad, m.Output(0))
 	return err
 }

@@ -43,7 +43,9 @@ func Conditional(u *plan.Unit) ([]*ir.Statement, error) {
 func byEntry(u *plan.Unit, o *ir.Observation) *ir.Node {
 	i := slices.Index(u.Observations, o)
 	whole := u.Parts(u.Present)[i].Not().Sum(o.Law.Event...).Not()
-	return ir.Select(whole, o.Law.LogDensity(u.Parts(u.X)[i]), u.Model.Graph.Number(0))
+	// A law that branches on its value would pass a NaN on to the gradient, even from an entry that is masked.
+	zero := u.Model.Graph.Number(0)
+	return ir.Select(whole, o.Law.LogDensity(ir.Select(whole, u.Parts(u.X)[i], zero)), zero)
 }
 
 // RequireWhole returns an error if a unit has some, but not all, of a set of entries that depend on each other.
@@ -86,8 +88,13 @@ func Explicit(d *design.Design) (*Sum, error) {
 		if err != nil {
 			return nil, err
 		}
-		wide, table := c.Data(c.Inputs)
-		sum.Add(c.Unit, wide.Of(density).Sum(ir.Batch), table)
+		sum.AddUnits(c, density)
 	}
 	return sum, nil
+}
+
+// AddUnits adds a log density of one unit's data, for each unit of the cohort.
+func (s *Sum) AddUnits(c *design.Cohort, density *ir.Node) {
+	wide, table := c.Data(c.Inputs)
+	s.Add(c.Unit, wide.Of(density).Sum(ir.Batch), table)
 }

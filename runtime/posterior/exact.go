@@ -40,7 +40,7 @@ func (f *Fitter) newExactSource() (source, error) {
 		return nil, err
 	}
 	if in.Dim == 0 {
-		return explicitSource{f.Design}, nil
+		return explicitSource{f.Design, in}, nil
 	}
 	s := &integralSource{Integral: in, fitter: f, insists: f.insists}
 	if in.SuitsQuadrature() {
@@ -49,8 +49,11 @@ func (f *Fitter) newExactSource() (source, error) {
 	return s, nil
 }
 
-// explicitSource is the likelihood of a model without latents.
-type explicitSource struct{ design *design.Design }
+// explicitSource is the likelihood of a model with no latents, or with only some that are summed over.
+type explicitSource struct {
+	design   *design.Design
+	integral *exact.Integral
+}
 
 func (explicitSource) Method() string                                 { return "likelihood: explicit" }
 func (explicitSource) Focus(context.Context, []*peak) (bool, error)   { return false, nil }
@@ -63,7 +66,7 @@ func (explicitSource) Prepare(_ context.Context, starts [][]float64) ([][]float6
 }
 
 func (e explicitSource) Likelihood(int) (likelihood.Func, error) {
-	return likelihood.Explicit(e.design)
+	return e.integral.Explicit(), nil
 }
 
 func (explicitSource) Settle(_ context.Context, shortfall func() (float64, error)) (bool, error) {
