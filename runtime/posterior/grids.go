@@ -75,8 +75,11 @@ func (l *landscape) gridMoves(ctx context.Context) (*GridMoves, error) {
 			usable = append(usable, axis.Dim.Name)
 		}
 	}
-	if len(usable) == 0 || len(usable) > 1 && !c.coarsen(ctx, usable...) {
+	if len(usable) == 0 {
 		return nil, ctx.Err()
+	}
+	if len(usable) > 1 {
+		c.coarsen(ctx, usable...)
 	}
 	response, err := c.begin(ctx, viaSurrogate)
 	if err != nil || response == nil {
@@ -85,9 +88,24 @@ func (l *landscape) gridMoves(ctx context.Context) (*GridMoves, error) {
 	for {
 		moves, accurate := c.moves(response)
 		if more, err := c.extend(ctx, accurate); err != nil || !more {
-			return &GridMoves{moves[:len(usable)], moves[len(moves)-1]}, err
+			return newGridMoves(moves, len(usable)), err
 		}
 	}
+}
+
+// newGridMoves sorts the moves of the single axes from that of all. If the model did not stand coarsening them
+// all at once, their sum takes its place.
+func newGridMoves(moves []GridMove, axes int) *GridMoves {
+	if len(moves) > axes {
+		return &GridMoves{moves[:axes], moves[axes]}
+	}
+	sum := GridMove{Step: make([]float64, len(moves[0].Step)), Error: make([]float64, len(moves[0].Step))}
+	for _, move := range moves {
+		sum.Axes = append(sum.Axes, move.Axes...)
+		floats.Add(sum.Step, move.Step)
+		floats.Add(sum.Error, move.Error)
+	}
+	return &GridMoves{moves, sum}
 }
 
 // coarsen adds the grid with those axes coarsened. It reports false if the model does not stand that, or no

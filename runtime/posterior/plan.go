@@ -27,6 +27,9 @@ func (f *Fitter) Plan(name string) ([]result.Step, error) {
 		return nil, err
 	}
 	_, method := s.Set.Method()
+	if !s.Global() {
+		method += ", emulated between them"
+	}
 	graph := s.Sources[last].Graph()
 	forward, _ := unit.Forward()
 	steps := []result.Step{{Name: "moments", Detail: method}, costs("each parameter value", ir.Parameter, graph.Mean, graph.Cov, graph.Noise)}
