@@ -1,5 +1,4 @@
-// Package remote calls models in other programs over UM-Bridge 1.0, a protocol of JSON over HTTP
-// (Seelinger and others, "UM-Bridge: Uncertainty quantification and modeling bridge").
+// Package remote calls models in other programs over UM-Bridge 1.0, a protocol of JSON over HTTP.
 //
 // A [Client] contacts only the hosts that it was given. It uses no proxy and follows no redirect.
 package remote

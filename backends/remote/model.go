@@ -154,7 +154,7 @@ func (m *Model) ApplyJacobian(out []float64, inputs [][]float64, input int, v []
 // Gradient adds Jᵀ·v to out.
 func (m *Model) Gradient(out []float64, inputs [][]float64, input int, v []float64) error {
 	return m.eachOutput(v, func(k int, part []float64) error {
-		if len(part) == 0 {
+		if !slices.ContainsFunc(part, func(x float64) bool { return x != 0 }) {
 			return nil
 		}
 		return m.derive(out, "/Gradient", &request{Input: inputs, OutWrt: &k, InWrt: &input, Sens: part})

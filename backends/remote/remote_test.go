@@ -105,13 +105,13 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 func TestBadAnswersAreErrors(t *testing.T) {
 	for words, evaluate := range map[string]http.HandlerFunc{
 		`reports "InvalidInput": "too \x1b long"`: answer(400, `{"error": {"type": "InvalidInput", "message": "too \u001b long"}}`),
-		`reports "Late"`:                          answer(200, `{"error": {"type": "Late", "message": ""}}`),
-		"status 500":                              answer(500, "Server got itself in trouble"),
-		"does not follow UM-Bridge":               answer(200, "<html>"),
-		"sent 0 outputs":                          answer(200, "{}"),
-		"sent 1 numbers in place of 2":            answer(200, `{"output": [[1], [2]]}`),
-		"longer than the limit":                   answer(200, strings.Repeat(" ", 2<<20)),
-		"(3 attempts)":                            answer(503, "busy"),
+		`reports "Late"`:               answer(200, `{"error": {"type": "Late", "message": ""}}`),
+		"status 500":                   answer(500, "Server got itself in trouble"),
+		"does not follow UM-Bridge":    answer(200, "<html>"),
+		"sent 0 outputs":               answer(200, "{}"),
+		"sent 1 numbers in place of 2": answer(200, `{"output": [[1], [2]]}`),
+		"longer than the limit":        answer(200, strings.Repeat(" ", 2<<20)),
+		"(3 attempts)":                 answer(503, "busy"),
 	} {
 		_, model := open(t, time.Minute, evaluate)
 		says(t, model.Evaluate(make([]float64, 3), inputs), words)

@@ -2,8 +2,11 @@ package extend
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/ir"
 )
 
 // jacobian returns the function that one goroutine calls for J·v.
@@ -12,6 +15,9 @@ func (o *op) jacobian() Derivative {
 		return o.operator.Tangent
 	}
 	size := o.signature.Result.Size()
+	if o.operator.byRows(o.signature.Result) {
+		return transposed(o.operator.Adjoint)
+	}
 	d := &differencer{o.worker(), o.operator.Step, o.arrays(), make([]float64, size), make([]float64, size)}
 	return d.apply
 }
@@ -21,16 +27,27 @@ func (o *op) transpose() Derivative {
 	if o.operator.Adjoint != nil {
 		return o.operator.Adjoint
 	}
-	jacobian, units, column := o.jacobian(), o.arrays(), make([]float64, o.signature.Result.Size())
+	return transposed(o.jacobian())
+}
+
+// maxRows is the largest result for which J·v is taken row by row from the adjoint, and not by differences.
+const maxRows = 8
+
+func (o Operator) byRows(result ir.Shape) bool { return o.Adjoint != nil && result.Size() <= maxRows }
+
+// transposed returns the transpose of a linear map, by one call of it for each entry of the result.
+func transposed(linear Derivative) Derivative {
+	var unit, image []float64
 	return func(out []float64, args []Array, arg int, v []float64) error {
+		unit, image = slices.Grow(unit[:0], len(out))[:len(out)], slices.Grow(image[:0], len(v))[:len(v)]
 		for k := range out {
-			clear(column)
-			clear(units[arg].Data)
-			units[arg].Data[k] = 1
-			if err := jacobian(column, args, arg, units[arg].Data); err != nil {
+			clear(unit)
+			clear(image)
+			unit[k] = 1
+			if err := linear(image, args, arg, unit); err != nil {
 				return err
 			}
-			out[k] = floats.Dot(column, v)
+			out[k] = floats.Dot(image, v)
 		}
 		return nil
 	}
@@ -61,7 +78,7 @@ func (d *differencer) apply(out []float64, args []Array, arg int, v []float64) e
 	h = max(min(h, longest), math.SmallestNonzeroFloat64)
 	for first := true; ; first = false {
 		width, err := d.sides(args, arg, v, h)
-		if err != nil || !first && !(finite(d.up) && finite(d.down)) {
+		if err != nil || !first && (!finite(d.up) || !finite(d.down)) {
 			return err
 		}
 		for j := range out {

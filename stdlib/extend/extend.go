@@ -39,7 +39,7 @@ type Operator struct {
 	Shape func(args []ir.Shape) (ir.Shape, error)
 	Eval  func(out []float64, args []Array) error
 	// Tangent, if it is not nil, gives J·v, where J is the Jacobian of the result in args[arg]. Without it,
-	// central differences of Eval stand in.
+	// central differences of Eval stand in, or Adjoint if the result has only a few entries.
 	Tangent Derivative
 	// Adjoint, if it is not nil, gives Jᵀ·v. Without it, reverse mode takes J column by column.
 	Adjoint Derivative
@@ -82,7 +82,7 @@ func (o Operator) build(call *ir.Call) ir.Value {
 			ir.Failf("%v", err)
 		}
 	}
-	return ir.Apply(o.Foreign(signature, "Go code; "+o.Derivatives(), true), args...)
+	return ir.Apply(o.Foreign(signature, "Go code; "+o.Derivatives(signature.Result), true), args...)
 }
 
 // Cores returns the shapes that an operator sees of its arguments: their lists and axes. It is called

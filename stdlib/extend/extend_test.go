@@ -51,8 +51,8 @@ func energyDerivative(adjoint bool, factor float64) extend.Derivative {
 	}
 }
 
-func pointwise(name string, f func(float64) float64) extend.Operator {
-	return extend.Operator{Name: name, Args: []string{"x"}, Eval: func(out []float64, args []extend.Array) error {
+func pointwise(f func(float64) float64) extend.Operator {
+	return extend.Operator{Name: "f", Args: []string{"x"}, Eval: func(out []float64, args []extend.Array) error {
 		out[0] = f(args[0].Data[0])
 		return nil
 	}}
@@ -76,7 +76,8 @@ func TestConformanceTellsRightFromWrong(t *testing.T) {
 		{nil, energyDerivative(true, 1), "<nil>"},
 		{energyDerivative(false, 1), energyDerivative(true, 1), "<nil>"},
 		{energyDerivative(false, 1.01), nil, "the derivative in level"},
-		{nil, energyDerivative(true, 1.01), "the transpose in u"},
+		{nil, energyDerivative(true, 1.01), "the derivative in u"},
+		{energyDerivative(false, 1), energyDerivative(true, 1.01), "the transpose in u"},
 	} {
 		o := energy()
 		o.Tangent, o.Adjoint = c.tangent, c.adjoint
@@ -104,7 +105,7 @@ func TestDifferencesSuitAnyScale(t *testing.T) {
 			{func(x float64) float64 { return math.Sqrt(x) * math.Sqrt(x) }, 0, 1}, // the edge of the domain
 		} {
 			x := ir.NewGraph().Leaf(ir.Parameter, "x")
-			_, gradient := ir.Gradient(apply(pointwise("f", c.f), x), x)
+			_, gradient := ir.Gradient(apply(pointwise(c.f), x), x)
 			if got, err := (ir.Values{x: {c.at}}).Evaluate(gradient[0], 1); err != nil || !(math.Abs(got[0]/c.slope-1) < 1e-7) {
 				t.Fatalf("the slope at %g is %v (%v), and should be %g", c.at, got, err, c.slope)
 			}
@@ -154,19 +155,36 @@ func run(t *testing.T, text string, operators ...extend.Operator) (*result.Run, 
 
 func TestFailuresBecomeErrors(t *testing.T) {
 	const model = "param a ~ normal(0, 1)\nunit {\n latent e ~ normal(0, 1)\n observe y ~ normal(f(a + e), 1)\n}\ndata simulate(units = 9) at a = 0"
-	refusing, misshapen := pointwise("f", nil), pointwise("f", math.Sin)
+	refusing, misshapen := pointwise(nil), pointwise(math.Sin)
 	refusing.Eval = func([]float64, []extend.Array) error { return errors.New("no licence") }
 	misshapen.Shape = func(args []ir.Shape) (ir.Shape, error) { return args[1], nil }
 	for want, o := range map[string]extend.Operator{
-		"f: panic: boom, for the arguments [":     pointwise("f", func(float64) float64 { panic("boom") }),
+		"f: panic: boom, for the arguments [":     pointwise(func(float64) float64 { panic("boom") }),
 		"f: no licence":                           refusing,
 		"m.hbm:4:21: f: panic: runtime error":     misshapen,
-		"y: f gave a value that is not finite":    pointwise("f", math.Log),
+		"y: f gave a value that is not finite":    pointwise(math.Log),
 		"an operator needs Eval and at least one": {Name: "f", Args: []string{"x"}},
 	} {
 		if _, err := run(t, model, o); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestAnErrorWhileSamplingEndsTheRun(t *testing.T) {
+	const model = "param a[4] ~ normal(0, 1)\nunit {\n observe y ~ normal(f(a), 1)\n}\ndata simulate(units = 9) at a = [0, 0, 0, 0]"
+	var calls, fatal atomic.Int64
+	o := pointwise(func(x float64) float64 {
+		if calls.Add(1) == fatal.Load() {
+			panic("boom")
+		}
+		return x
+	})
+	_, err := run(t, model, o)
+	must(t, err)
+	fatal.Store(calls.Swap(0) / 2)
+	if _, err := run(t, model, o); !strings.Contains(fmt.Sprint(err), "boom") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -184,7 +202,7 @@ func TestPosteriorsMatchThoseOfHbm(t *testing.T) {
 			model := "param a ~ uniform(0.2, 3)\n" + unit
 			inHbm, err := run(t, definitions+model)
 			must(t, err)
-			inGo, err := run(t, model, energy(), pointwise("f", math.Tanh))
+			inGo, err := run(t, model, energy(), pointwise(math.Tanh))
 			must(t, err)
 			want, got := inHbm.Results[0].(*result.Posterior).Summary["a"], inGo.Results[0].(*result.Posterior).Summary["a"]
 			if math.Abs(float64((got.Mean-want.Mean)/want.SD)) > 0.05 || math.Abs(float64(got.SD/want.SD-1)) > 0.02 {

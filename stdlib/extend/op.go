@@ -58,10 +58,11 @@ func (o *op) push(at []*ir.Node, arg int, change *ir.Node) *ir.Node {
 		return ir.Apply(o.linear(direction{arg: arg}), append(slices.Clone(at), v)...)
 	}
 	core := o.signature.Args[arg]
-	if len(core) == 0 {
+	switch reverse := change.AwaitsTranspose(); {
+	case reverse && o.operator.Adjoint != nil:
+	case len(core) == 0:
 		return along(change.Graph.Number(1)).Scale(change)
-	}
-	if len(core) == 1 && change.AwaitsTranspose() && o.operator.Adjoint == nil {
+	case reverse && len(core) == 1:
 		if patterns, amounts := change.FactorTangent(core[0]); len(patterns) < core[0].Len {
 			sum := change.Graph.Zeros(o.signature.Result...)
 			for k, pattern := range patterns {
@@ -84,10 +85,10 @@ func (f foreign) Method() string { return f.method }
 
 func (f foreign) Runs() bool { return f.runs }
 
-// Derivatives says where the operator's derivatives come from.
-func (o Operator) Derivatives() string {
+// Derivatives says where the derivatives come from, for a result of that shape.
+func (o Operator) Derivatives(result ir.Shape) string {
 	switch {
-	case o.Tangent != nil:
+	case o.Tangent != nil, o.byRows(result):
 		return "its own derivatives"
 	case o.Adjoint != nil:
 		return "its own gradient; other derivatives by central differences on common random numbers"
@@ -111,17 +112,14 @@ type linear struct {
 
 func (o *op) linear(d direction) linear {
 	from, to := o.signature.Args[d.arg], o.signature.Result
-	derivative, calls := o.jacobian, 2.0
+	derivative := o.jacobian
 	if d.transposed {
 		from, to, derivative = to, from, o.transpose
-		if o.operator.Adjoint == nil {
-			calls *= float64(to.Size())
-		}
 	}
 	last := len(o.signature.Args)
 	derived := &op{
 		operator: Operator{
-			Name: "the derivative of " + o.operator.Name, Cost: calls * o.Cost(), Parallel: o.operator.Parallel,
+			Name: "the derivative of " + o.operator.Name, Cost: o.calls(d) * o.Cost(), Parallel: o.operator.Parallel,
 			// A difference of differences needs a longer step.
 			Step: min(10*o.operator.Step, 0.01),
 		},
@@ -138,6 +136,19 @@ func (o *op) linear(d direction) linear {
 	}
 	kept, _ := o.derived.LoadOrStore(d, linear{derived, o, d})
 	return kept.(linear)
+}
+
+// calls returns the number of calls of the operator's code that one application takes.
+func (o *op) calls(d direction) float64 {
+	switch {
+	case d.transposed && o.operator.Adjoint != nil, !d.transposed && o.operator.Tangent != nil:
+		return 1
+	case d.transposed:
+		return float64(o.signature.Args[d.arg].Size()) * o.calls(direction{arg: d.arg})
+	case o.operator.byRows(o.signature.Result):
+		return float64(o.signature.Result.Size())
+	}
+	return 2
 }
 
 func (l linear) LinearIn(arg int) bool { return arg == len(l.of.signature.Args) }

@@ -146,7 +146,7 @@ func (r *remoteCall) connected(client *umbridge.Client) ir.Value {
 	if model.HasGradient {
 		operator.Adjoint = derivative(model.Gradient)
 	}
-	return r.apply(operator, true, operator.Derivatives())
+	return r.apply(operator, true, operator.Derivatives(r.signature.Result))
 }
 
 func derivative(call func(out []float64, inputs [][]float64, input int, v []float64) error) extend.Derivative {
