@@ -53,20 +53,42 @@ func (v Values) Evaluate(n *Node, width int) ([]float64, error) {
 
 // Fold returns the entries of the constant n, which the caller must not change.
 func (n *Node) Fold() []float64 {
-	return Values{}.Fold(n)
+	if n.folded.Load() == nil {
+		FoldAll(n)
+	}
+	return *n.folded.Load()
 }
 
-// Fold is [Node.Fold] for several constants that share work: v keeps what lies behind them.
-func (v Values) Fold(n *Node) []float64 {
-	if !n.IsConstant() {
-		Failf("this must be a constant")
+// FoldAll computes constants that share work, for [Node.Fold] to return. It lets go of each value on the way
+// once its last reader has run.
+func FoldAll(constants ...*Node) {
+	wanted := map[*Node]bool{}
+	for _, n := range constants {
+		if wanted[n] = true; !n.IsConstant() {
+			Failf("this must be a constant")
+		}
 	}
-	values, err := v.Evaluate(n, 1)
-	if err != nil {
-		Failf("%w", err)
+	nodes, lastReader := sortedWhere(constants, func(n *Node) bool { return n.folded.Load() == nil }), map[*Node]*Node{}
+	for _, n := range nodes {
+		for _, arg := range n.Args {
+			lastReader[arg] = n
+		}
 	}
-	n.folded.Store(&values)
-	return values
+	held := Values{}
+	for _, n := range nodes {
+		values, err := held.Evaluate(n, 1)
+		if err != nil {
+			Failf("%w", err)
+		}
+		if wanted[n] {
+			n.folded.Store(&values)
+		}
+		for _, arg := range n.Args {
+			if lastReader[arg] == n {
+				delete(held, arg)
+			}
+		}
+	}
 }
 
 // settled replaces a scalar constant by its number, which the builders can simplify.

@@ -41,10 +41,11 @@ func (selectOp) kernel(n *Node, width int) Kernel {
 
 func (selectOp) LinearIn(arg int) bool { return arg > 0 }
 
+// Transpose scales by a mask, so that a cotangent of 0 stays 0 where the condition is NaN.
 func (selectOp) Transpose(n *Node, arg int, cotangent *Node) *Node {
 	branches := []*Node{n.Args[0], n.Graph.Number(0), n.Graph.Number(0)}
-	branches[arg] = cotangent
-	return n.With(branches...).sumTo(n, arg)
+	branches[arg] = n.Graph.Number(1)
+	return cotangent.Scale(n.With(branches...)).sumTo(n, arg)
 }
 
 // hold passes its argument on, with no derivative. If it has a message, a NaN in its result means that

@@ -40,11 +40,40 @@ func newLookups(walk, entries, table Shape, d *Dim, index Shape, width int) look
 	return lookups{outer.starts(), inner, strideOf(table, d, width), float64(d.Len)}
 }
 
+// contiguous reports whether the inner loop runs straight through the entries and the index, in one plain table.
+func (l lookups) contiguous() bool {
+	return l.step == 1 && l.inner.stride[0] == 1 && l.inner.stride[1] == 0 && l.inner.stride[2] == 1
+}
+
+func gather(entries, table, index []float64) {
+	entries = entries[:len(index)]
+	for i, position := range index {
+		if k := int(position); position >= 0 && uint(k) < uint(len(table)) {
+			entries[i] = table[k]
+		} else {
+			entries[i] = math.NaN()
+		}
+	}
+}
+
+func scatter(entries, table, index []float64) {
+	entries = entries[:len(index)]
+	for i, position := range index {
+		if k := int(position); position >= 0 && uint(k) < uint(len(table)) {
+			table[k] += entries[i]
+		}
+	}
+}
+
 func (op take) kernel(n *Node, width int) Kernel {
 	l := newLookups(n.Shape, n.Shape, n.Args[0].Shape, op.dim, n.Args[1].Shape, width)
 	return func(out []float64, args [][]float64) error {
 		table, index, stride := args[0], args[1], l.inner.stride
 		for _, at := range l.starts {
+			if l.contiguous() {
+				gather(out[at[0]:], table[at[1]:][:op.dim.Len], index[at[2]:][:l.inner.count])
+				continue
+			}
 			for i := range l.inner.count {
 				value := math.NaN()
 				if position := index[at[2]+i*stride[2]]; position >= 0 && position < l.limit {
@@ -70,7 +99,7 @@ func (op take) Transpose(n *Node, _ int, cotangent *Node) *Node {
 type put struct {
 	dim    *Dim
 	summed *Shape
-	// strict says that an entry other than 0 with an index outside dim gives NaN, as it does in take.
+	// strict says that an entry other than 0 with an index outside dim makes all of dim NaN.
 	strict bool
 }
 
@@ -104,11 +133,17 @@ func (op put) kernel(n *Node, width int) Kernel {
 		clear(out)
 		entries, index, stride := args[0], args[1], l.inner.stride
 		for _, at := range l.starts {
+			if l.contiguous() {
+				scatter(entries[at[0]:], out[at[1]:][:op.dim.Len], index[at[2]:][:l.inner.count])
+				continue
+			}
 			for i := range l.inner.count {
 				if position := index[at[2]+i*stride[2]]; position >= 0 && position < l.limit {
 					out[at[1]+i*stride[1]+int(position)*l.step] += entries[at[0]+i*stride[0]]
 				} else if op.strict && entries[at[0]+i*stride[0]] != 0 {
-					out[at[1]+i*stride[1]] = math.NaN()
+					for k := range op.dim.Len {
+						out[at[1]+i*stride[1]+k*l.step] = math.NaN()
+					}
 				}
 			}
 		}

@@ -61,15 +61,14 @@ func Compile(outputs ...*ir.Node) (*Program, error) {
 		return nil, fmt.Errorf("%w: the plan needs %d MB for each thread, and the limit is %d MB", memory.ErrExhausted, bytes>>20, MaxBytes>>20)
 	}
 	return p, ir.Try(func() {
-		behind := ir.Values{}
 		used := slices.Clone(outputs)
 		for _, n := range nodes {
 			used = append(used, n.Args...)
 		}
+		used = slices.DeleteFunc(used, func(n *ir.Node) bool { return !n.IsConstant() })
+		ir.FoldAll(used...)
 		for _, n := range used {
-			if n.IsConstant() {
-				p.constants[n] = behind.Fold(n)
-			}
+			p.constants[n] = n.Fold()
 		}
 	})
 }

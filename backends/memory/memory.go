@@ -38,12 +38,6 @@ func require(bytes float64) error {
 	return nil
 }
 
-// Limit returns the bytes that the process may use: the least of what the machine, its control group,
-// its limit on address space and GOMEMLIMIT allow.
-func Limit() float64 { return min(systemLimit(), requested) }
-
-var requested = float64(debug.SetMemoryLimit(-1))
-
 func inUse() float64 { return metric("/memory/classes/heap/objects:bytes") }
 
 func metric(name string) float64 {
@@ -55,15 +49,15 @@ func metric(name string) float64 {
 // Watch covers the many small allocations that do not ask first. It keeps the garbage collector below
 // the limit, and returns when the heap has outgrown it or the context ends.
 func Watch(ctx context.Context) error {
-	const period, collectAt = 10 * time.Millisecond, 0.8
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	debug.SetMemoryLimit(int64(collectAt * Limit()))
+	const collectAt, bytesPerSecond = 0.8, 8 << 30
+	debug.SetMemoryLimit(int64(min(collectAt*Limit(), float64(debug.SetMemoryLimit(-1)), 1<<60)))
 	for {
+		// The heap cannot reach the limit in less than this.
+		seconds := min(max((Limit()-inUse())/bytesPerSecond, 0.005), 1)
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-time.After(time.Duration(seconds * float64(time.Second))):
 			if err := require(0); err != nil {
 				return err
 			}

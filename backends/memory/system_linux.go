@@ -14,7 +14,9 @@ import (
 // arenaSlack is the address space that the heap may lose to its growing in aligned steps of 64 MB.
 const arenaSlack = 96 << 20
 
-func systemLimit() float64 { return min(resident(), addressable()) }
+// Limit returns the bytes that the process may use: the least of what the machine, its control group and
+// its limit on address space allow.
+func Limit() float64 { return min(resident(), addressable()) }
 
 // resident is the machine's memory, or the lowest limit of the control groups that hold the process.
 var resident = sync.OnceValue(func() float64 {

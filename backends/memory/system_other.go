@@ -2,5 +2,5 @@
 
 package memory
 
-// systemLimit is a fixed bound, on systems that page to disk where Linux would end the process.
-func systemLimit() float64 { return 32 << 30 }
+// Limit returns the bytes that the process may use. It is a fixed bound on systems other than Linux.
+func Limit() float64 { return 32 << 30 }
