@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 
 	"github.com/hbm-lang/hbm/backends/closedform"
 	"github.com/hbm-lang/hbm/backends/random"
@@ -253,7 +254,8 @@ func (s *Set) Settle(ctx context.Context, shortfall func() (float64, error)) (re
 	}
 	for {
 		ratio, err := shortfall()
-		if err != nil || ratio <= 1 || s.Draws() == 0 || s.Engine.Draws > 0 {
+		// No number of draws mends a figure that is NaN; the caller traces it.
+		if err != nil || ratio <= 1 || math.IsNaN(ratio) || s.Draws() == 0 || s.Engine.Draws > 0 {
 			return true, err
 		}
 		factor := growth.Next(s.Draws(), ratio)

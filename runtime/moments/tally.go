@@ -8,6 +8,7 @@ import (
 
 	"github.com/hbm-lang/hbm/backends/closedform"
 	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/backends/memory"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -62,6 +63,10 @@ const pilotDraws = 8
 // start forgets the sums, and finds the centres at θ. bound holds further leaves.
 func (t *tally) start(ctx context.Context, cohort *design.Cohort, theta []float64, bound ir.Values) error {
 	t.cohort, t.theta, t.bound, t.sums, t.draws = cohort, slices.Clone(theta), bound, simulate.Sums{}, 0
+	// Each replicate holds its sums, and those of a job that has just ended.
+	if err := memory.Reserve(2 * simulate.Replicates * 8 * float64(t.cases()) * float64(t.size())); err != nil {
+		return err
+	}
 	t.centres = slices.Repeat([][]float64{make([]float64, t.sizes[0])}, t.cases())
 	pilot, err := t.sum(ctx, simulate.Span{To: pilotDraws})
 	if err != nil {
@@ -130,11 +135,11 @@ func (t *tally) extend(ctx context.Context, pool *work.Pool, draws int) error {
 	if draws <= t.draws {
 		return nil
 	}
+	spans := simulate.Spans(t.draws, draws, t.cost*float64(t.cases()))
+	t.draws = draws // before any error, as a shard goes on to the next doubling
 	if err := t.bank.Extend(ctx, pool, draws); err != nil {
 		return err
 	}
-	spans := simulate.Spans(t.draws, draws, t.cost*float64(t.cases()))
-	t.draws = draws
 	return t.sums.Add(ctx, pool, "moments", spans, func(span simulate.Span) ([]float64, error) { return t.run(ctx, span) })
 }
 
