@@ -19,7 +19,7 @@ func (r *Runner) Simulate(ctx context.Context, w io.Writer) error {
 	if r.simulation(r.Model) == nil {
 		return errors.New("the model has no \"data simulate(…) at …\" statement")
 	}
-	return guard(func() error {
+	return r.locate(guard(func() error {
 		points, err := r.points(-1)
 		if err != nil {
 			return err
@@ -33,7 +33,7 @@ func (r *Runner) Simulate(ctx context.Context, w io.Writer) error {
 			return err
 		}
 		return d.Set.WriteCSV(w, schema)
-	})
+	}))
 }
 
 // Plan reads the data, and says how the model would be fitted, without fitting it.
@@ -45,7 +45,7 @@ func (r *Runner) Plan() (out *result.Plan, err error) {
 		}
 		return err
 	})
-	return out, err
+	return out, r.locate(err)
 }
 
 func (p *point) plan() (*result.Plan, error) {

@@ -4,6 +4,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
@@ -68,7 +69,7 @@ func (r *Runner) Run(ctx context.Context) (results []result.Result, err error) {
 	for index := range r.Model.Runs {
 		var more []result.Result
 		if err := guard(func() error { more, err = r.sweep(ctx, index); return err }); err != nil {
-			return nil, err
+			return nil, r.locate(err)
 		}
 		results = append(results, more...)
 	}
@@ -81,6 +82,14 @@ func guard(run func() error) (err error) {
 		return failure
 	}
 	return err
+}
+
+// locate names the statement that is likeliest to have caused a lack of memory.
+func (r *Runner) locate(err error) error {
+	if len(r.variants) == 0 {
+		return err
+	}
+	return r.variants[slices.Max(slices.Collect(maps.Keys(r.variants)))].Locate(err)
 }
 
 // engine returns the engine whose draws all tasks share.

@@ -54,7 +54,7 @@ func Main(library *ir.Library) int {
 	defer stop()
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	err := dispatch(ctx, library, os.Args[1:])
+	err := supervise(ctx, func() error { return dispatch(ctx, library, os.Args[1:]) })
 	if err == nil {
 		return exitDone
 	}
