@@ -34,6 +34,10 @@ type Bank struct {
 	program *lanes.Program          // of the features; nil if they are not stored
 	stored  [Replicates][][]float64 // [feature][draw]
 	draws   int
+	// dominant says that the features are nearly all of a draw's cost, so that shards divide them and not what
+	// is computed from them. divided is how far this shard has done its share.
+	dominant bool
+	divided  int
 }
 
 // NewBank returns a bank of Sobol draws, or of plain ones, which it never stores.
@@ -49,6 +53,7 @@ func NewBank(unit *plan.Unit, key uint64, quasi bool) (*Bank, error) {
 	}
 	b.Features = closedform.Stack(fixed)
 	if quasi && Cost(fixed...) > worthStoring*float64(b.Features.Entry.Len) {
+		b.dominant = Cost(fixed...) > max(0.9*Cost(f.Signal), 4*float64(b.Features.Entry.Len*b.Features.Entry.Len))
 		b.program, err = lanes.Compile(b.Stream.Wide().Of(b.Features.Join(fixed)))
 	}
 	return b, err
@@ -78,20 +83,24 @@ func (b *Bank) Wide(outputs ...*ir.Node) []*ir.Node {
 
 // Extend stores the first draws, over all replicates, as far as there is room.
 func (b *Bank) Extend(ctx context.Context, pool *work.Pool, draws int) error {
-	return pool.Aside(func() error { return b.store(ctx, pool, draws) }, b.draws, draws)
+	return pool.Aside(func() error { return b.store(ctx, pool, draws) }, max(b.draws, b.divided), draws)
 }
 
 func (b *Bank) store(ctx context.Context, pool *work.Pool, draws int) error {
-	if b.program == nil || pool.Divisible() {
+	if b.program == nil {
 		return nil
 	}
 	length := b.Features.Entry.Len
-	draws = min(draws, CeilPower(maxStored/float64(length))/2)
-	if draws <= b.draws {
+	from, room := max(b.draws, b.divided), CeilPower(maxStored/float64(length))/2
+	if min(draws, room) <= from || pool.Divisible() && (!b.dominant || draws > room) {
 		return nil
 	}
-	spans := Spans(b.draws, draws, Cost(b.Features.Nodes...))
+	draws = min(draws, room)
+	spans := Spans(from, draws, Cost(b.Features.Nodes...))
 	results, err := pool.Each(ctx, "simulating", len(spans), func(i int) ([]float64, error) { return b.make(spans[i]) })
+	if errors.Is(err, work.ErrShareDone) {
+		b.divided = draws
+	}
 	if err != nil {
 		return err
 	}

@@ -101,12 +101,12 @@ func (t *scoreTally) share() float64 { return float64(len(t.cohort.Units)) / flo
 // extend gives the cohort its share of the draws.
 func (t *scoreTally) extend(ctx context.Context, draws int) error {
 	draws = simulate.Replicates * simulate.CeilPower(max(t.share()*float64(draws)/simulate.Replicates, groupVisit))
-	if err := t.bank.Extend(ctx, t.Engine.Pool, draws); err != nil {
-		return err
-	}
 	first := t.Part * simulate.MaxDraws
 	spans, byCase := simulate.Spans(first+t.draws, first+draws, t.cost), t.ByCase(t.index, simulate.All)
 	t.draws = draws
+	if err := t.bank.Extend(ctx, t.Engine.Pool, draws); err != nil {
+		return err
+	}
 	return t.sums.Add(ctx, t.Engine.Pool, "score variance", spans, func(span simulate.Span) ([]float64, error) { return t.run(span, byCase) })
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Ladder doubles simulations until they are accurate. What a doubling computes does not depend on the
@@ -93,13 +95,15 @@ func (l *Ladder) divide(c Climb, times int, goal float64) error {
 	return ErrShareDone
 }
 
-// forecast returns the factor that will probably meet the target. The draws that are needed go as a power
-// of the ratio: 2 for plain Monte Carlo, and less if Sobol points have been seen to gain faster.
+// forecast returns the factor to grow by. The draws that are needed go as a power of the ratio: 2 for plain
+// Monte Carlo, and down to 1 for Sobol points. That guess is rough, and the more so the further it reaches.
+// A team of m does a doubling m times as fast as the merge would, so it does those with a chance over 1/m.
 func (l *Ladder) forecast(ratio float64) float64 {
-	const margin, telling = 1.5, 4 // for the noise in a ratio; doublings that show a rate
-	power := 2.0
+	const telling = 4 // doublings that show a rate
+	power := 1.6
 	if l.height >= telling && ratio < l.firstRatio {
 		power = min(max(float64(l.height)/math.Log2(l.firstRatio/ratio), 1), 2)
 	}
-	return margin * math.Pow(ratio, power)
+	spread := 0.3 + 0.2*math.Log(max(ratio, 1))
+	return math.Pow(ratio, power) * math.Exp(spread*distuv.UnitNormal.Quantile(1-1/float64(max(l.pool.size, 2))))
 }
