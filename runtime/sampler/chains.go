@@ -138,9 +138,11 @@ func (r *run) shortfall() float64 {
 	if r.Draws < fewDraws*r.Chains {
 		return 0
 	}
-	wantedESS := min(r.MinESS, 0.8*float64(r.Draws))
+	// The least of many estimates of the effective size falls short by chance, even for independent draws.
+	chance := 3 * (1 + math.Sqrt(2*math.Log(float64(r.Dim)))) / math.Sqrt(float64(r.Draws))
+	wantedESS := min(r.MinESS, clamp(1-chance, 0.5, 0.8)*float64(r.Draws))
 	// Even independent draws exceed an R̂ of 1.01 by chance if they are few.
-	allowedExcess := max(0.0095, (6+2*math.Log(float64(r.Dim)))/float64(r.Draws))
+	allowedExcess := max(0.0095, (6+4*math.Log(float64(r.Dim)))/float64(r.Draws))
 	worst, columns := 0.0, make([][]float64, r.Chains)
 	for i := range r.Dim {
 		for k, tr := range r.traces {
