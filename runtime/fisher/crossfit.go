@@ -12,7 +12,7 @@ const (
 	// folds is the number of parts that the replicates are held out in.
 	folds = 4
 	// significant is the ratio of a squared coefficient to its variance below which it is dropped.
-	significant = 2.5
+	significant = 3
 )
 
 // regression is the projection of the scores s on some features φ. For any β, the matrix
@@ -28,22 +28,26 @@ type regression struct {
 type fit struct {
 	// bounds holds the bound, by replicate, for each of the nested sets of features.
 	bounds []repeats
-	// loss is what noise in the coefficients is expected to have cost the last bound.
-	loss []float64
+	// losses holds what noise in the coefficients is expected to have cost each bound.
+	losses [][]float64
 }
 
 // crossFit fits the sets of leading features of the given sizes.
 func (g regression) crossFit(sizes []int) fit {
 	n, mixing := g.features, g.decorrelate()
-	out := fit{make([]repeats, len(sizes)), make([]float64, mixing.n*mixing.n)}
+	out := fit{make([]repeats, len(sizes)), newRepeats(len(sizes), mixing.n*mixing.n)}
 	for fold := range folds {
 		from, to := fold*len(g.grams)/folds, (fold+1)*len(g.grams)/folds
 		training := regression{n, slices.Concat(g.grams[:from], g.grams[to:]), slices.Concat(g.slopes[:from], g.slopes[to:])}
 		root := factor(training.grams.mean(), n, carriesOver(g.grams[from:to].mean(), n))
 		c, errs := training.coefficients(root)
 		shrink(c, errs)
-		floats.AddScaled(out.loss, 1.0/folds, congruent(mixing.lower, diagonal(dots(errs, errs, n)), mixing.n))
 		for k, size := range sizes {
+			noise := make([]float64, mixing.n*mixing.n)
+			for a := range mixing.n {
+				noise[a*mixing.n+a] = floats.Dot(errs[a*n:][:size], errs[a*n:][:size])
+			}
+			floats.AddScaled(out.losses[k], 1.0/folds, congruent(mixing.lower, noise, mixing.n))
 			beta := slices.Clone(c)
 			eachRow(beta, n, func(row []float64) {
 				clear(row[size:])
@@ -77,15 +81,6 @@ func eachRow(matrix []float64, length int, apply func(row []float64)) {
 	for row := range slices.Chunk(matrix, length) {
 		apply(row)
 	}
-}
-
-func diagonal(square []float64) []float64 {
-	for i, step := 0, side(square)+1; i < len(square); i++ {
-		if i%step != 0 {
-			square[i] = 0
-		}
-	}
-	return square
 }
 
 // carriesOver returns the test that an orthonormal feature has about the same size on other draws. One

@@ -99,3 +99,15 @@ func latentDensity(u *plan.Unit) *ir.Node {
 	}
 	return total
 }
+
+// isSmooth reports whether the latents are continuous functions of at most that many normals.
+func isSmooth(u *plan.Unit, f *plan.Forward, normals int) bool {
+	var latents []*ir.Node
+	for _, l := range u.Latents {
+		latents = append(latents, ir.Unguarded(f.Latents[l.Value]))
+	}
+	for _, leaf := range ir.Leaves(ir.Noise, latents...) {
+		normals -= leaf.Shape.Size()
+	}
+	return normals >= 0 && !ir.HasJump([]ir.Role{ir.Random}, latents...)
+}

@@ -73,10 +73,10 @@ func (e *Efficiency) project(grams repeats, basis *basis, draws int) float64 {
 	left := cut(n, all, n, all)
 	e.Ordinary = left.figure()
 	found := regression{n, cut(0, n, 0, n), cut(n, all, 0, n)}.crossFit(basis.sizes[max(len(basis.sizes)-2, 0):])
-	explained, finest := found.bounds, found.bounds[len(found.bounds)-1]
+	explained, finest, loss := found.bounds, found.bounds[len(found.bounds)-1], found.losses[len(found.losses)-1]
 	left.addScaled(-1, finest)
-	e.Efficient, e.Resolved = widened(left.figure(), found.loss), true
-	floats.Sub(e.Efficient.Value, found.loss)
+	e.Efficient, e.Resolved = widened(left.figure(), loss), true
+	floats.Sub(e.Efficient.Value, loss)
 
 	scale := slices.Clone(e.Efficient.Value)
 	for i := range scale {
@@ -85,6 +85,9 @@ func (e *Efficiency) project(grams repeats, basis *basis, draws int) float64 {
 	shortfall := max(surrogate.Figure{Value: scale, Error: e.Efficient.Error}.Shortfall(draws), e.Ordinary.Shortfall(draws))
 	if !basis.whole {
 		gain := difference(finest.mean(), explained[0].mean())
+		if shareOf(e.Efficient.Error, scale) < shareOf(gain, scale)/4 {
+			shortfall = e.Ordinary.Shortfall(draws) // more draws would not lower the error
+		}
 		e.Efficient, e.Resolved = widened(e.Efficient, gain), len(explained) > 1 && shareOf(gain, scale) <= surrogate.Tolerance
 	}
 	return shortfall

@@ -2,8 +2,9 @@
 // Gaussian surrogate, the true Fisher information I, and the efficient information where some parameters
 // are functions.
 //
-// Where the score is explicit, I is its variance. Otherwise the score is projected on features φ(X),
-// which needs only draws: I ≥ bᵀC⁻¹b, where C = Cov φ and b = ∂E[φ]/∂θ. The bound is taken for I only
+// Where the score is explicit, I is its variance, and a few scalar latents are integrated out by quadrature.
+// Otherwise the score is projected on features φ(X), which
+// needs only draws: I ≥ bᵀC⁻¹b, where C = Cov φ and b = ∂E[φ]/∂θ. The bound is taken for I only
 // where richer features no longer raise it, or where the information of the complete data comes down to it.
 package fisher
 
@@ -59,7 +60,37 @@ func (p *Population) Truth(ctx context.Context, theta []float64, info *surrogate
 		}
 		return &Truth{Lower: info.G, Method: "at least G; the units have too many values for a closer bound", Settled: info.Settled}, nil
 	}
+	// Projecting is quickest where all units are alike and have few values. Otherwise quadrature is.
+	var bounded *Truth
+	if len(p.members()) == 1 && first.Cohorts[0].Unit.Entry.Len <= 2*maxNarrow {
+		if bounded, err = p.bounds(ctx, theta, scored); err != nil || bounded.Exact.Value != nil {
+			return bounded, err
+		}
+	}
+	if t, err := p.integrated(ctx, theta); t != nil || err != nil {
+		return t, err
+	}
+	if bounded != nil {
+		return bounded, nil
+	}
 	return p.bounds(ctx, theta, scored)
+}
+
+// integrated returns I by quadrature over the latents, or nil if that does not suit or does not converge.
+func (p *Population) integrated(ctx context.Context, theta []float64) (*Truth, error) {
+	v, err := p.curvature(theta)
+	if err != nil {
+		return nil, err
+	}
+	m, err := p.newMarginal(theta, v.Value)
+	if m == nil {
+		return nil, err
+	}
+	i, settled, err := m.information(ctx)
+	if i.Value == nil || err != nil {
+		return nil, err
+	}
+	return &Truth{Exact: i, Lower: i, Method: "the curvature of the exact likelihood, by quadrature over the latents", Settled: settled}, nil
 }
 
 func hasCompleteScore(d *design.Design) (bool, error) {
@@ -79,7 +110,8 @@ func (p *Population) bounds(ctx context.Context, theta []float64, scored bool) (
 	}
 	t := &Truth{Lower: found.figure(), Method: "a lower bound, by projecting the score", Settled: found.settled}
 	if found.converged || shareOf(found.doubt, t.Lower.Value) <= doubtful && shareOf(found.gain, t.Lower.Value) <= flat && slices.Max(t.Lower.Value) > 0 {
-		t.Exact, t.Method = widened(t.Lower, found.gain, found.loss), "the score projected on features, until richer ones added nothing"
+		unseen := scaled(flat/2, t.Lower.Value) // what further levels may hold
+		t.Exact, t.Method = widened(t.Lower, found.gain, found.loss, unseen), "the score projected on features, until richer ones added nothing"
 		t.Exact.Value = floats.AddTo(found.loss, t.Lower.Value, found.loss)
 		return t, nil
 	}

@@ -49,7 +49,7 @@ type average struct {
 }
 
 func newAverage(d int) *average {
-	return &average{groupBound{newRepeats(d * d), make([]float64, d*d), make([]float64, d*d), true, true}, make([]float64, d*d), make([]float64, d*d)}
+	return &average{emptyBound(d, true), make([]float64, d*d), make([]float64, d*d)}
 }
 
 func (a *average) add(weight float64, b groupBound) {
@@ -119,6 +119,7 @@ func (p *Population) sampleGroups(ctx context.Context, theta []float64, members 
 	floats.CumSum(cumulative, cumulative)
 	var bounds []groupBound
 	var curvatures repeats
+	work := 0.0
 	for count, began := firstGroups, time.Now(); ; count *= 2 {
 		for slot := len(bounds); slot < count; slot++ {
 			position := math.Ldexp(float64(random.Key(p.Engine.Seed, "members", uint64(slot))>>11), -53)
@@ -128,10 +129,11 @@ func (p *Population) sampleGroups(ctx context.Context, theta []float64, members 
 				return nil, err
 			}
 			bounds, curvatures = append(bounds, b), append(curvatures, curvature)
+			work += b.work
 		}
 		total = controlled(bounds, curvatures, v)
 		total.settled = total.figure().Shortfall(maxDraws) <= 1
-		if total.settled || count == maxGroups || !p.Engine.Pool.Affords(time.Since(began)) {
+		if total.settled || count == maxGroups || 2*work > maxWork || !p.Engine.Pool.Affords(time.Since(began)) {
 			return total, nil
 		}
 	}

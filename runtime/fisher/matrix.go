@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hbm-lang/hbm/backends/vec"
-	"github.com/hbm-lang/hbm/runtime/simulate"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
@@ -161,8 +160,8 @@ func (a *arena) release() {
 // repeats holds estimates of one array that are independent of each other.
 type repeats [][]float64
 
-func newRepeats(size int) repeats {
-	r := make(repeats, simulate.Replicates)
+func newRepeats(count, size int) repeats {
+	r := make(repeats, count)
 	for i := range r {
 		r[i] = make([]float64, size)
 	}
@@ -208,6 +207,10 @@ func widened(f surrogate.Figure, more ...[]float64) surrogate.Figure {
 }
 
 func difference(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
+
+func scaled(factor float64, a []float64) []float64 {
+	return floats.ScaleTo(make([]float64, len(a)), factor, a)
+}
 
 // shareOf returns the largest ratio of a diagonal entry of part to that of whole.
 func shareOf(part, whole []float64) float64 {

@@ -20,6 +20,9 @@ const (
 	firstSimulatedPoints, maxSimulatedPoints = 4, 64
 )
 
+// accuracy is the relative error that an information may have.
+const accuracy = 0.01
+
 // Population is the units that an information is averaged over.
 type Population struct {
 	Engine *moments.Engine
@@ -70,15 +73,10 @@ func (p *Population) Method() string {
 // Surrogate returns V, J and G. Their errors include that of the points that stand for the inputs' law,
 // and it adds points until that is small.
 func (p *Population) Surrogate(ctx context.Context, theta []float64) (*surrogate.Information, error) {
-	most := maxPoints
-	if len(p.Designs) > 1 {
-		simulated, err := p.simulatesEachPoint(ctx, theta)
-		if simulated {
-			most, err = maxSimulatedPoints, p.spread(firstSimulatedPoints)
-		}
-		if err != nil {
-			return nil, err
-		}
+	const growth = 4
+	most, err := p.sizeForMoments(ctx, theta)
+	if err != nil {
+		return nil, err
 	}
 	for {
 		began := time.Now()
@@ -89,30 +87,43 @@ func (p *Population) Surrogate(ctx context.Context, theta []float64) (*surrogate
 		if len(parts) == 1 {
 			return parts[0], nil
 		}
-		info, shortfall := pooled(parts)
-		if shortfall <= 1 || p.points >= most || !p.Engine.Pool.Affords(4*time.Since(began)) {
+		info, shortfall := pooled(parts, p.independent())
+		if shortfall <= 1 || p.points >= most || !p.Engine.Pool.Affords(growth*time.Since(began)) {
 			info.Settled = info.Settled && shortfall <= 1
 			return info, nil
 		}
-		if err := p.spread(4 * p.points); err != nil {
+		if err := p.spread(min(growth*p.points, most)); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// simulatesEachPoint tries the moments on one point.
-func (p *Population) simulatesEachPoint(ctx context.Context, theta []float64) (bool, error) {
+// sizeForMoments tries the moments on one point, and gives the designs as many as suits their cost. It
+// returns the most that they should grow to.
+func (p *Population) sizeForMoments(ctx context.Context, theta []float64) (most int, err error) {
+	if len(p.Designs) == 1 {
+		return 0, nil
+	}
 	layout := p.layout
 	layout.Units = 1
 	d, err := layout.Design(p.model, random.Key(p.Engine.Seed, "population"), true)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	set, err := p.Engine.For(d)
 	if err == nil && set.Global() {
-		_, err = set.Focus(ctx, theta)
+		_, err = set.Focus(ctx, theta) // quadrature may give way to simulation
 	}
-	return err == nil && !set.Global(), err
+	if err != nil {
+		return 0, err
+	}
+	switch method, _ := set.Method(); {
+	case !set.Global():
+		return maxSimulatedPoints, p.spread(firstSimulatedPoints)
+	case method == moments.Exact && d.Cohorts[0].Unit.Entry.Len == 1:
+		return maxPoints, p.spread(scorePoints)
+	}
+	return maxPoints, nil
 }
 
 // focus finds the moments of each design near θ.
@@ -135,8 +146,12 @@ func (p *Population) byDesign(ctx context.Context, theta []float64) (parts []*su
 	if err := p.focus(ctx, theta); err != nil {
 		return nil, err
 	}
-	for _, set := range p.sets {
-		part, err := surrogate.New(set).Information(ctx, theta)
+	for r, set := range p.sets {
+		s := surrogate.New(set)
+		if p.independent() {
+			s.Part = r + 1
+		}
+		part, err := s.Information(ctx, theta)
 		if err != nil {
 			return nil, err
 		}
@@ -145,9 +160,14 @@ func (p *Population) byDesign(ctx context.Context, theta []float64) (parts []*su
 	return parts, nil
 }
 
-// pooled averages V and J over the designs, and then forms G. The designs share their draws, so only the
-// error of their points averages out. It returns that error over its target too.
-func pooled(parts []*surrogate.Information) (info *surrogate.Information, shortfall float64) {
+// independent reports whether there are several designs that need share no draws, since their moments have none.
+func (p *Population) independent() bool {
+	return len(p.sets) > 1 && !slices.ContainsFunc(p.sets, func(s *moments.Set) bool { return s.Draws() > 0 })
+}
+
+// pooled averages V and J over the designs, and then forms G. It returns the error that their spread shows,
+// over its target. That of any draws they share is added afterwards.
+func pooled(parts []*surrogate.Information, independent bool) (info *surrogate.Information, shortfall float64) {
 	var v, j, vErrors, jErrors, gErrors repeats
 	info = &surrogate.Information{Settled: true}
 	for _, part := range parts {
@@ -158,8 +178,10 @@ func pooled(parts []*surrogate.Information) (info *surrogate.Information, shortf
 		return surrogate.Godambe(v.meanWithout(without), j.meanWithout(without)), nil
 	})
 	info.V, info.J, info.G = v.figure(), j.figure(), surrogate.Figure{Value: g.Value, Error: g.Error()}
-	shortfall = max(info.V.Shortfall(0), info.J.Shortfall(0), info.G.Shortfall(0))
-	info.V, info.J, info.G = widened(info.V, vErrors.mean()), widened(info.J, jErrors.mean()), widened(info.G, gErrors.mean())
+	shortfall = max(info.V.Shortfall(0), info.J.Shortfall(0), info.G.Shortfall(0)) * surrogate.Tolerance / accuracy
+	if !independent {
+		info.V, info.J, info.G = widened(info.V, vErrors.mean()), widened(info.J, jErrors.mean()), widened(info.G, gErrors.mean())
+	}
 	return info, shortfall
 }
 

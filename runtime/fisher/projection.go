@@ -26,6 +26,8 @@ const (
 	flat, nearlyFlat = 0.006, 0.05
 	// The steps in θ, in units of V^(−½): along a derivative, and to either side across jumps.
 	tangentStep, jumpStep = 1e-6, 0.05
+	// maxTestDraws is the most draws that are made only to see whether a level adds anything.
+	maxTestDraws = 1 << 18
 	// reuses is how many times a costly draw is given new noise.
 	reuses = 32
 )
@@ -54,6 +56,12 @@ type groupBound struct {
 	gain, loss []float64
 	// converged says that richer features no longer raise the bound.
 	converged, settled bool
+	// work is about the number of operations that it took.
+	work float64
+}
+
+func emptyBound(d int, converged bool) groupBound {
+	return groupBound{value: newRepeats(simulate.Replicates, d*d), gain: make([]float64, d*d), loss: make([]float64, d*d), converged: converged, settled: true}
 }
 
 // settle adds levels of features while they raise the bound, and draws until its error is at most slack
@@ -61,7 +69,7 @@ type groupBound struct {
 func (p *projection) settle(ctx context.Context, slack float64, shares int) (b groupBound, err error) {
 	d := len(p.theta)
 	if p.frame.rank == 0 {
-		return groupBound{newRepeats(d * d), make([]float64, d*d), make([]float64, d*d), !p.frame.degenerate, true}, nil
+		return emptyBound(d, !p.frame.degenerate), nil
 	}
 	v, err := p.pilot(ctx)
 	if err != nil {
@@ -79,8 +87,8 @@ func (p *projection) settle(ctx context.Context, slack float64, shares int) (b g
 			if err != nil {
 				return 0, err
 			}
-			var rising bool
-			b, rising = p.judge(fitted)
+			judged, rising, harm := p.judge(fitted)
+			b = judged
 			found := b.value.figure()
 			switch {
 			case p.narrowSteps(found):
@@ -89,28 +97,49 @@ func (p *projection) settle(ctx context.Context, slack float64, shares int) (b g
 				level++
 				p.restart(newFeatures(v, level))
 			default:
-				return widened(found, b.loss).Shortfall(draws) / slack, nil
+				// A level that noise spoils could hide a gain.
+				return max(widened(found, b.loss).Shortfall(draws), min(harm/flat, float64(maxTestDraws/draws))) / slack, nil
 			}
 		}
 	})
+	b.work = float64(p.draws) * max(p.cost, p.drawCost())
 	return b, err
 }
 
-// judge reads the bounds of the last three levels.
-func (p *projection) judge(f fit) (b groupBound, rising bool) {
-	before, last, best := f.bounds[0].mean(), f.bounds[1].mean(), f.bounds[2].mean()
-	b = groupBound{value: f.bounds[2], gain: difference(best, last), loss: f.loss}
+// judge takes the level of features with the best bound. rising says that a further level might be better
+// still, and harm is the share of the bound that noise took at the level after the best.
+func (p *projection) judge(f fit) (b groupBound, rising bool, harm float64) {
+	top, best := len(f.bounds)-1, 0
+	means, gains := make([][]float64, top+1), make([][]float64, top+1)
+	for level, bounds := range f.bounds {
+		means[level] = bounds.mean()
+		gains[level] = difference(means[level], means[best])
+		if shareOf(gains[level], means[level]) > shareOf(difference(means[best], means[level]), means[best]) {
+			best = level
+		}
+	}
+	b = groupBound{value: f.bounds[best], gain: make([]float64, len(means[0])), loss: f.losses[best]}
+	if best == top {
+		b.gain = gains[top]
+	} else {
+		harm = shareOf(difference(means[best], means[best+1]), means[best])
+	}
 	// Where the products leave out some variables, one flat level says less.
 	allowed := nearlyFlat
 	if p.frame.rank > maxNarrow {
 		allowed = flat
 	}
-	rising = shareOf(b.gain, best) > flat || shareOf(difference(last, before), best) > allowed
+	rising = shareOf(gains[top], means[best]) > flat || shareOf(gains[top-1], means[best]) > allowed
 	b.converged = !rising && p.frame.rank <= maxLeading && !p.frame.degenerate
-	return b, rising
+	return b, rising, harm
 }
 
 func (p *projection) restart(f *features) { p.features, p.sums, p.draws = f, simulate.Sums{}, 0 }
+
+// spreadOf returns the change in entry k of θ that one unit can just tell, or a modest one if there is none.
+func spreadOf(information, theta []float64, k int) float64 {
+	return min(1/math.Sqrt(max(information[k*len(theta)+k], 0)), 10*max(math.Abs(theta[k]), 1))
+}
 
 // setSteps sizes the steps for an information, and keeps those across jumps within the prior's support.
 func (p *projection) setSteps(information []float64) {
@@ -118,7 +147,7 @@ func (p *projection) setSteps(information []float64) {
 	lower, upper := p.bank.Unit.Model.Bounds()
 	p.up, p.down = make([]float64, d), make([]float64, d)
 	for k, x := range p.theta {
-		scale := min(1/math.Sqrt(information[k*d+k]), 10*max(math.Abs(x), 1))
+		scale := spreadOf(information, p.theta, k)
 		if p.up[k] = tangentStep * scale; p.sides == 2 {
 			p.up[k], p.down[k] = min(jumpStep*scale, math.Abs(upper[k]-x)/2), min(jumpStep*scale, math.Abs(x-lower[k])/2)
 		}
@@ -210,7 +239,7 @@ func (p *projection) store(ctx context.Context, draws int) error {
 	return p.bank.Extend(ctx, p.pool, draws)
 }
 
-// extend raises the number of draws, and returns the bounds of the last three levels.
+// extend raises the number of draws, and returns the bounds of all the levels.
 func (p *projection) extend(ctx context.Context, draws int) (fit, error) {
 	if err := p.store(ctx, draws); err != nil {
 		return fit{}, err
@@ -222,10 +251,10 @@ func (p *projection) extend(ctx context.Context, draws int) (fit, error) {
 	n, d := p.features.count, len(p.theta)
 	g := regression{features: n}
 	for _, sums := range p.sums {
-		means := floats.ScaleTo(make([]float64, len(sums)), simulate.Replicates/float64(draws*p.passes()), sums)
+		means := scaled(simulate.Replicates/float64(draws*p.passes()), sums)
 		g.grams, g.slopes = append(g.grams, mirror(means[:n*n])), append(g.slopes, means[n*n:][:d*n])
 	}
-	return g.crossFit(p.features.sizes[len(p.features.sizes)-3:]), nil
+	return g.crossFit(p.features.sizes), nil
 }
 
 // run returns the sums of C and of b over a span.

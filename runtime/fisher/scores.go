@@ -21,6 +21,8 @@ import (
 const (
 	// chunk is the number of draws whose rows are held at once.
 	chunk = 256
+	// gatherCost weighs work that depends on the inputs, much of which reads tables one lane at a time.
+	gatherCost = 16
 	// firstDraws is where a simulation starts.
 	firstDraws = 1 << 13
 	// A simulation stops growing at maxDraws, or at maxWork operations: about a minute.
@@ -108,14 +110,14 @@ func (p *Population) newScoreTally(theta []float64, scoresOf func(*plan.Unit) (*
 			s.programs, s.tables = append(s.programs, program), append(s.tables, table)
 		}
 		t.length, t.cohorts = scores.Shape.Size(), append(t.cohorts, s)
-		t.cost += s.share * (simulate.Cost(scores) + float64(t.length*t.length))
+		t.cost += s.share * (simulate.Cost(scores) + gatherCost*ir.Work(ir.Covariate, scores) + float64(t.length*t.length))
 	}
 	return t, nil
 }
 
 // grams extends the tally to about that many draws, and returns the average for each replicate.
 func (t *scoreTally) grams(ctx context.Context, draws int) (repeats, error) {
-	grams := newRepeats(t.length * t.length)
+	grams := newRepeats(simulate.Replicates, t.length*t.length)
 	for _, s := range t.cohorts {
 		each := simulate.CeilPower(max(s.share*float64(draws)/simulate.Replicates, chunk/8))
 		spans := simulate.Spans(s.draws, each*simulate.Replicates, t.cost)

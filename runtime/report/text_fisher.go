@@ -14,18 +14,21 @@ func (p *page) fisher(model string, r *result.Fisher) {
 	} else {
 		p.line("%s: information for each unit", model)
 	}
-	p.line("moments: %s\n", first.Method)
+	if first.Method != "" {
+		p.line("moments: %s", first.Method)
+	}
+	if first.ExactMethod != "" && !slices.ContainsFunc(r.Points, func(q result.FisherPoint) bool { return q.ExactMethod != first.ExactMethod }) {
+		p.line("I: %s", first.ExactMethod)
+	}
+	p.line("")
 	rows := [][]string{{"", "", "V (claimed)", "J (score variance)", "G (real)", "I (exact)"}}
+	if first.Efficient != nil {
+		rows[0] = []string{"", "", "functions known", "efficient"}
+	}
 	for _, point := range r.Points {
 		label := slices.DeleteFunc(slices.Clone(point.At), func(s result.Setting) bool { return !s.Swept }).String()
-		for k, name := range r.Params[:min(len(r.Params), len(point.Surrogate), maxRows)] {
-			exact := "–"
-			if point.Exact != nil {
-				exact = figure(point.Exact[k][k])
-			} else if point.ExactLower != nil {
-				exact = "≥ " + figure(point.ExactLower[k][k])
-			}
-			rows = append(rows, []string{label, name, figure(point.Surrogate[k][k]), figure(point.ScoreVariance[k][k]), figure(point.Godambe[k][k]), exact})
+		for k, name := range r.Params[:min(len(r.Params), maxRows)] {
+			rows = append(rows, append([]string{label, name}, informationCells(point, k)...))
 			label = ""
 		}
 	}
@@ -39,4 +42,22 @@ func (p *page) fisher(model string, r *result.Fisher) {
 	for _, sentence := range FisherVerdict(r) {
 		p.line("%s", sentence)
 	}
+}
+
+// informationCells returns the diagonal entries for one parameter.
+func informationCells(point result.FisherPoint, k int) []string {
+	cell := func(information result.Matrix) string {
+		if k >= len(information) {
+			return "–"
+		}
+		return figure(information[k][k])
+	}
+	if point.Efficient != nil {
+		return []string{cell(point.Ordinary), cell(point.Efficient)}
+	}
+	exact := cell(point.Exact)
+	if point.Exact == nil && point.ExactLower != nil {
+		exact = "≥ " + cell(point.ExactLower)
+	}
+	return []string{cell(point.Surrogate), cell(point.ScoreVariance), cell(point.Godambe), exact}
 }

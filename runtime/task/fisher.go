@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/fisher"
@@ -21,9 +20,6 @@ var fisherTask = &task{ir.Task{
 func runFisher(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error) {
 	out := &result.Fisher{Header: result.Header{Task: statement.Task}}
 	for _, p := range points {
-		if p.hasMeasure() {
-			return nil, fmt.Errorf("%s: fisher needs a parameter that is a number or a list, and this model's is a random measure; use posterior or coverage", statement.Place)
-		}
 		theta, err := p.theta(ctx)
 		if err != nil {
 			return nil, err
