@@ -18,7 +18,7 @@ var embedded embed.FS
 // Example is one model.
 type Example struct {
 	Name    string // its path in this folder, without the extension
-	Summary string // the first line of its opening comment
+	Summary string // the first sentence of its opening comment
 }
 
 // File is one file of a copy of an example.
@@ -35,8 +35,9 @@ func All() []Example {
 	var all []Example
 	for _, name := range slices.Concat(top, nested) {
 		text, _ := embedded.ReadFile(name)
-		first, _, _ := strings.Cut(string(text), "\n")
-		all = append(all, Example{strings.TrimSuffix(name, ".hbm"), strings.TrimLeft(first, "# ")})
+		comment, _, _ := strings.Cut(strings.ReplaceAll(string(text), "\n#", ""), "\n")
+		sentence, _, _ := strings.Cut(comment, ". ")
+		all = append(all, Example{strings.TrimSuffix(name, ".hbm"), strings.Trim(sentence, "# .")})
 	}
 	return all
 }
