@@ -195,7 +195,7 @@ func (p problem) agrees(t *testing.T, got *result.Posterior, rows [][]float64) {
 		t.Errorf("%s: theta is %.4f ± %.4f with an error of %.4f, want %.4f ± %.4f", got.Method, s.Mean, s.SD, s.MCSE, mean, sd)
 	}
 	tolerance := 0.3
-	if p.method == "quadrature" || p.method == "explicit" {
+	if !strings.Contains(got.Method, "bank") {
 		tolerance = 0.02
 	}
 	if want := p.logLikelihood(rows, float64(got.Estimate["theta"])); math.Abs(float64(got.LogLik)-want) > tolerance {

@@ -73,7 +73,9 @@ func (s *Sampled) grow(ctx context.Context, factor int) (bool, error) {
 	for _, p := range parts {
 		w := p.borrow()
 		for _, l := range p.locals {
-			w.resize(l, factor*l.pairs)
+			if err := w.resize(l, factor*l.pairs); err != nil {
+				return false, err
+			}
 		}
 		if w.release(); len(p.panels) > 0 {
 			if err := p.panels[0].Extend(ctx, s.pool, s.draws); err != nil {
@@ -115,7 +117,7 @@ func (s *Sampled) Settle(ctx context.Context, shortfall func() (float64, error))
 	for _, r := range s.regions {
 		centres = append(centres, r.Centre)
 	}
-	growth, factor := simulate.Growth{Pool: s.pool}, 1
+	growth := simulate.Growth{Pool: s.pool}
 	for {
 		began := time.Now()
 		if err := s.strengthen(ctx, centres, enoughAtMode); err != nil {
@@ -127,8 +129,7 @@ func (s *Sampled) Settle(ctx context.Context, shortfall func() (float64, error))
 		}
 		// Nothing is kept from one size to the next, so the whole time counts.
 		growth.Took(2, time.Since(began))
-		factor = growth.Next(s.draws, ratio)
-		if grown, err := s.grow(ctx, factor); err != nil || !grown {
+		if grown, err := s.grow(ctx, growth.Next(s.draws, ratio)); err != nil || !grown {
 			return false, err
 		}
 	}

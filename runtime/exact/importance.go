@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/backends/vec"
@@ -98,10 +99,24 @@ func (w *worker) newLocal(member int, key uint64, modes []*mode) *local {
 }
 
 // resize sets the number of pairs. It must follow any change to the proposal.
-func (w *worker) resize(l *local, pairs int) {
+//
+// The main mode's law integrates to 1, which makes it a control variate (Owen and Zhou, "Safe and effective
+// importance sampling"). The correction is found where the mode was, and serves as a constant factor.
+func (w *worker) resize(l *local, pairs int) error {
 	w.draw(l.proposal, pairs)
-	l.pairs, l.logQ = pairs, make([]float64, len(w.owner))
-	w.logProposal(l.logQ, l.proposal)
+	n := len(w.owner)
+	l.pairs, l.logQ = pairs, make([]float64, n)
+	if w.logProposal(l.logQ, l.proposal); l.main.theta == nil {
+		return nil
+	}
+	control := floats.SubTo(make([]float64, n), w.logDensity(&l.main.frame, 0, n), l.logQ)
+	vec.Unary(vec.Exp, control, control)
+	_, err := w.estimate(l, l.main.theta, simulate.All, nil)
+	slope := float64(n) * stat.Covariance(w.weight, control, nil) / stat.Variance(control, nil)
+	if factor := 1 - slope*(stat.Mean(control, nil)-1); factor > 0 {
+		floats.AddConst(-math.Log(factor), l.logQ)
+	}
+	return err
 }
 
 // extend adds the law at the mode that the main one leads to at θ.
@@ -120,8 +135,7 @@ func (w *worker) extend(l *local, theta []float64) error {
 	f.set(&c.frame)
 	floats.Sub(f.centre, moved)
 	l.add(f, 1)
-	w.resize(l, l.pairs)
-	return nil
+	return w.resize(l, l.pairs)
 }
 
 // estimate returns the unit's log-likelihood without one replicate, adds its gradient to grad unless that is

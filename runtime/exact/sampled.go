@@ -164,7 +164,9 @@ func (s *Sampled) localise(ctx context.Context, p *part, r Region, members []int
 				continue
 			}
 			l := w.newLocal(member, s.key, modes[member])
-			w.resize(l, simulate.Replicates*s.draws/firstDraws)
+			if err := w.resize(l, simulate.Replicates*s.draws/firstDraws); err != nil {
+				return nil, err
+			}
 			p.locals = append(p.locals, l)
 		}
 		if ctx.Err() != nil {

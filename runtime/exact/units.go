@@ -61,16 +61,23 @@ type UnitRequest struct {
 	Key    uint64
 }
 
-// unitDraws is the number of draws behind each unit's posterior.
-const unitDraws = 2048
+const (
+	// unitDraws is the number of draws behind each unit's posterior.
+	unitDraws = 2048
+	// A job takes up to unitsInJob units, as far as the draws of their reports stay within heldDraws.
+	unitsInJob, heldDraws = 8, 1 << 22
+)
 
 // UnitPosteriors returns the posterior of each unit's reports, in the order of the data. For each θ it draws
 // the latents by importance resampling around their modes.
 func (in *Integral) UnitPosteriors(ctx context.Context, pool *work.Pool, r UnitRequest) ([]UnitPosterior, error) {
-	const unitsInJob = 8
 	posteriors := make([]UnitPosterior, in.design.Units())
 	for _, c := range in.cohorts {
-		blocks := slices.Collect(slices.Chunk(c.members, unitsInJob))
+		entries := 0
+		for _, report := range c.Unit.Reports {
+			entries += report.Value.Shape.Size()
+		}
+		blocks := slices.Collect(slices.Chunk(c.members, min(max(heldDraws/(entries*unitDraws), 1), unitsInJob)))
 		results, err := pool.Each(ctx, "each unit's posterior", len(blocks), func(i int) ([]float64, error) {
 			w := c.borrow()
 			defer w.release()
@@ -103,24 +110,28 @@ func (w *worker) describe(r UnitRequest, members []int) (figures []float64, err 
 		}
 	}
 	each := max(unitDraws/len(r.Thetas), 1)
-	for _, member := range members {
-		var draws [][]float64
-		weak := 0
-		for t, theta := range r.Thetas {
-			key := random.Key(r.Key, "latents", uint64(t), uint64(w.offset+member))
-			enough, err := w.resample(theta, member, modes, key, each)
+	draws, weak := make([][][]float64, len(members)), make([]float64, len(members))
+	for t, theta := range r.Thetas {
+		proposals, err := w.propose(theta, members, modes, random.Key(r.Key, "latents", uint64(t)))
+		if err != nil {
+			return nil, err
+		}
+		for i, p := range proposals {
+			enough, err := w.resample(theta, p, each)
 			if err == nil {
-				draws, err = w.appendReports(draws, theta, key)
+				draws[i], err = w.appendReports(draws[i], theta, p.key)
 			}
 			if err != nil {
 				return nil, err
 			}
 			if !enough {
-				weak++
+				weak[i]++
 			}
 		}
-		figures = append(figures, float64(weak)/float64(len(r.Thetas)))
-		for _, entry := range draws {
+	}
+	for i := range members {
+		figures = append(figures, weak[i]/float64(len(r.Thetas)))
+		for _, entry := range draws[i] {
 			mean, lower, upper := summary.Interval(entry, r.Level)
 			figures = append(figures, mean, stat.StdDev(entry, nil), lower, upper)
 		}
@@ -128,23 +139,32 @@ func (w *worker) describe(r UnitRequest, members []int) (figures []float64, err 
 	return figures, nil
 }
 
-// resample makes the worker's points count draws of the member's z given θ, and reports whether they were
-// picked from enough effective draws.
-func (w *worker) resample(theta []float64, member int, modes [][]*mode, key uint64, count int) (enough bool, err error) {
-	const firstPairs, mostPairs, wanted = 16, 1024, 40
+// propose returns a proposal for each member's z given θ. They hold until the worker climbs again.
+func (w *worker) propose(theta []float64, members []int, modes [][]*mode, key uint64) (proposals []*proposal, err error) {
+	if w.dim > 0 {
+		err = w.follow(theta, members, modes, rough)
+	}
+	for _, member := range members {
+		var frames []*frame
+		for _, c := range w.climbers {
+			if c.member == member {
+				frames = append(frames, &c.frame)
+			}
+		}
+		proposals = append(proposals, w.newProposal(member, key, frames))
+	}
+	return proposals, err
+}
+
+// resample makes the worker's points count draws of a unit's z given θ, and reports whether they were picked
+// from enough effective draws.
+func (w *worker) resample(theta []float64, p *proposal, count int) (enough bool, err error) {
+	const firstPairs, mostPairs = 8, 2048
 	if w.dim == 0 {
 		w.reserve(count)
-		w.assign(0, count, member)
+		w.assign(0, count, p.member)
 		return true, nil
 	}
-	if err := w.follow(theta, []int{member}, modes, rough); err != nil {
-		return false, err
-	}
-	frames := make([]*frame, len(w.climbers))
-	for i, c := range w.climbers {
-		frames[i] = &c.frame
-	}
-	p := w.newProposal(member, key, frames)
 	for pairs := firstPairs; !enough && (pairs == firstPairs || pairs <= mostPairs && p.size(pairs)*w.dim <= maxLocal); pairs *= 4 {
 		w.draw(p, pairs)
 		w.logProposal(w.extra, p)
@@ -155,10 +175,10 @@ func (w *worker) resample(theta []float64, member int, modes [][]*mode, key uint
 			w.value[k] -= logQ
 		}
 		w.weigh(0, len(w.owner))
-		enough = effective(w.weight) >= wanted
+		enough = effective(w.weight) >= float64(enoughAtMode+count)
 	}
 	enough = effective(w.weight) >= enoughInTail
-	w.pick(count, math.Ldexp(float64(random.Key(key, "offset")>>11), -53))
+	w.pick(count, math.Ldexp(float64(random.Key(p.key, "offset")>>11), -53))
 	return enough, nil
 }
 

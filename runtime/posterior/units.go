@@ -41,9 +41,9 @@ func (fit *Fit) UnitPosteriors(ctx context.Context, level float64) ([]exact.Unit
 // thetasFor returns how many draws of θ to average over. The more units there are, the less θ adds to the
 // uncertainty about one of them; unless nothing else is uncertain.
 func thetasFor(in *exact.Integral, units int) int {
-	const fewest, most, pairs = 64, 1024, 1 << 14
+	const fewest, most, pairs = 64, 512, 1 << 14
 	if in.Dim == 0 {
-		return most
+		return 4 * most
 	}
 	return min(max(simulate.CeilPower(pairs/float64(units)), fewest), most)
 }
