@@ -115,19 +115,24 @@ func (s *storedRun) finish(ctx context.Context, shards ...store.Shard) (*result.
 		return nil, err
 	}
 	files, err := s.files(run)
+	page, undrawn := report.Files(run, string(s.inputs[s.name]))
 	if err == nil {
+		maps.Copy(files, page)
 		err = s.folder.Publish(files)
 	}
 	if err != nil {
 		return run, fmt.Errorf("the results were not written: %w; the work is kept, and the same command goes on from here", err)
 	}
+	if undrawn != nil {
+		undrawn = fmt.Errorf("the results were written, but not the report: %w", undrawn)
+	}
 	if len(shards) > 0 {
 		err = s.folder.ForgetShards(shards)
 	}
-	return run, errors.Join(err, s.folder.Forget(s.request))
+	return run, errors.Join(undrawn, err, s.folder.Forget(s.request))
 }
 
-// files returns all that a folder of results holds, by path.
+// files returns all that a folder of results holds apart from the report, by path.
 func (s *storedRun) files(run *result.Run) (map[string][]byte, error) {
 	var results bytes.Buffer
 	encoder := json.NewEncoder(&results)
@@ -135,10 +140,7 @@ func (s *storedRun) files(run *result.Run) (map[string][]byte, error) {
 	if err := encoder.Encode(run); err != nil {
 		return nil, err
 	}
-	source := s.inputs[s.name]
-	page, err := report.Files(run, string(source))
 	files := draws.Files(run)
-	maps.Copy(files, page)
-	files["results.json"], files["run.json"], files["model.hbm"] = results.Bytes(), s.request.JSON(), source
-	return files, err
+	files["results.json"], files["run.json"], files["model.hbm"] = results.Bytes(), s.request.JSON(), s.inputs[s.name]
+	return files, nil
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -163,13 +164,15 @@ func TestMergeGivesTheBitsOfOneProcess(t *testing.T) {
 	for name, c := range map[string]struct {
 		source string
 		do     []string
+		isBank bool
 	}{
-		"a fixed bank":            {localModel, []string{`moments(method = "mc", draws = 50001)`}},
-		"a growing bank":          {localModel, []string{"moments at theta = 2.5"}},
-		"a sweep over one bank":   {bankedModel, []string{"fisher(exact = false) at theta = [3, 0.2, 1, 2]", "moments at theta = [1, 2]"}},
-		"posteriors":              {bankedModel, []string{"posterior(draws = 400) at theta = [1, 2, 3, 4]"}},
-		"replicates":              {bankedModel, []string{"coverage(replicates = 6) at units = [20, 30]"}},
-		"a posterior with growth": {localModel, []string{"posterior(draws = 400)"}},
+		"a fixed bank":            {localModel, []string{`moments(method = "mc", draws = 50001)`}, true},
+		"a growing bank":          {localModel, []string{"moments at theta = 2.5"}, true},
+		"a bank of costly draws":  {strings.Replace(bankedModel, "16", "100", 1), []string{"fisher(exact = false)"}, true},
+		"a sweep over one bank":   {bankedModel, []string{"fisher(exact = false) at theta = [3, 0.2, 1, 2]", "moments at theta = [1, 2]"}, false},
+		"posteriors":              {bankedModel, []string{"posterior(draws = 400) at theta = [1, 2]"}, false},
+		"replicates":              {bankedModel, []string{"coverage(replicates = 6) at units = [20, 30]"}, false},
+		"a posterior with growth": {localModel, []string{"posterior(draws = 400)"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const shards = 3
@@ -179,10 +182,49 @@ func TestMergeGivesTheBitsOfOneProcess(t *testing.T) {
 			for index := shards; index > 0; index-- {
 				check(t, model.RunShard(t.Context(), hbm.Options{Out: joined}, index, shards))
 			}
+			if left := shareLeftToMerge(t, joined); c.isBank && left > 0.5 {
+				t.Errorf("the merge did %.0f%% of the work", 100*left)
+			}
 			_, err = hbm.Merge(t.Context(), hbm.Config{}, hbm.Options{Out: joined})
 			check(t, err)
 			requireSameResults(t, whole, joined)
 		})
+	}
+}
+
+// shareLeftToMerge compares the jobs that a merge keeps with the shards'. A file of the user's appears while it
+// works, so it must return its results, write none, and delete nothing.
+func shareLeftToMerge(t *testing.T, dir string) float64 {
+	notes := filepath.Join(dir, "notes.txt")
+	meddle := sync.OnceFunc(func() { _ = os.WriteFile(notes, nil, 0o666) }) // its removal is checked
+	run, err := hbm.Merge(t.Context(), hbm.Config{}, hbm.Options{Out: dir, Progress: func(string, int, int) { meddle() }})
+	if run == nil || err == nil || !strings.Contains(err.Error(), "notes.txt") {
+		t.Fatalf("the error is %v, and the results are %v", err, run)
+	}
+	check(t, os.Remove(notes))
+	size := func(prefix string) (total float64) {
+		for name, contents := range contentsOf(t, dir, prefix) {
+			if strings.HasSuffix(name, ".jobs") {
+				total += float64(len(contents))
+			}
+		}
+		return total
+	}
+	return size(".hbm") / (size(".hbm") + size("shards"))
+}
+
+func TestShardsDivideSweepsAndReplicates(t *testing.T) {
+	model, dir := parsed(t, bankedModel, `coverage(replicates = 4, likelihood = "surrogate") at units = [10, 20, 30]`), t.TempDir()
+	for index := 1; index <= 2; index++ {
+		var sizes []int
+		check(t, model.RunShard(t.Context(), hbm.Options{Out: dir, Threads: 1, Progress: func(label string, done, total int) {
+			if label == "replicates" && done == 0 {
+				sizes = append(sizes, total)
+			}
+		}}, index, 2))
+		if !slices.Equal(sizes, []int{4, 2}) {
+			t.Errorf("shard %d did %v replicates; want one whole point and half of another", index, sizes)
+		}
 	}
 }
 

@@ -50,9 +50,9 @@ func (l *Ladder) Climb(c Climb) (time.Duration, error) {
 	if l.height == 0 {
 		l.firstRatio = c.Ratio
 	}
-	p, goal := l.pool, min(max(float64(c.Factor), l.forecast(c.Ratio)), float64(c.Limit))
+	p := l.pool
 	for times := 1; times < c.Factor; times *= 2 {
-		if p.keeps() && p.climbs && p.Shard.Index > 0 && c.Spent >= p.Shard.Patience {
+		if goal, now := l.goal(c, times); now {
 			return 0, l.divide(c, times, goal)
 		}
 		start, saved := time.Now(), p.saved.Load()
@@ -79,19 +79,29 @@ func (l *Ladder) double(c Climb, times int) (err error) {
 	return err
 }
 
-// divide does this shard's share of the doublings from times up to the goal, as far as the budget goes.
-func (l *Ladder) divide(c Climb, times int, goal float64) error {
+// goal returns the factor that a shard should go to in this round, and whether to divide that now. While the round
+// is short beside a share of what is to come, doing all of it costs little and makes the forecast sharper.
+func (l *Ladder) goal(c Climb, times int) (factor float64, now bool) {
 	p := l.pool
-	p.Divide()
-	for share := c.Spent / time.Duration(p.size); float64(times) < goal; times, share = 2*times, 2*share {
-		if times >= c.Factor && !p.hasTime(share) {
-			break
-		}
+	if !p.keeps() || !p.climbs || p.Shard.Index == 0 || c.Spent < p.Shard.Patience {
+		return 0, false
+	}
+	factor = min(l.forecast(c.Ratio), float64(c.Limit))
+	if p.Budget > 0 && c.Spent > 0 { // the merge takes no more than one process could afford
+		factor = min(factor, float64(times)*float64(p.Budget)/float64(c.Spent))
+	}
+	return max(factor, float64(c.Factor)), factor < float64(2*p.size*c.Factor)
+}
+
+// divide does this shard's share of the doublings from times up to the goal.
+func (l *Ladder) divide(c Climb, times int, goal float64) error {
+	l.pool.Divide()
+	for ; float64(times) < goal; times *= 2 {
 		if err := l.double(c, 2*times); err != nil && !errors.Is(err, ErrShareDone) {
 			return err
 		}
 	}
-	p.blind = true
+	l.pool.blind = true
 	return ErrShareDone
 }
 
