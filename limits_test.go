@@ -69,6 +69,7 @@ func TestWhatIsTooLargeIsRefusedWithItsPlace(t *testing.T) {
 		"covariance":  {axesOf(20_000, "x"), path + "observe o ~ normal(theta * g, 1)", "units = 9", "20000 observed values"},
 		"draws' sums": {axesOf(2000, "x"), path + "observe o ~ normal(tanh(theta * g), 1)", "units = 9", "2000 observed values"},
 		"parameters":  {"param b[16000000] ~ normal(0, 1)", scalar, "units = 9", "the limit is 20000"},
+		"draws":       {"run posterior(draws = 1e7)", scalar, "units = 9", "use fewer draws"},
 		"units":       {"", scalar, "units = 1e9", "from 1 to 100000000"},
 		"values":      {"", scalar, "units = 1e8", "the limit for simulated data"},
 		"memory":      {"", scalar, "units = 6e7", "simulate fewer"},

@@ -188,3 +188,16 @@ func TestDegrees(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestTheTransposeOfALookupKeepsItsFailure(t *testing.T) {
+	g, d, points := ir.NewGraph(), ir.List(3), ir.NewDim("points", 2, ir.Rows)
+	for _, table := range []*ir.Node{g.Noise(d), g.Noise(d, ir.NewDim("lanes", 2, ir.Sample))} {
+		taken := table.Take(d, g.Constant([]float64{1, 7}, points))
+		for weight, fails := range []bool{false, true} {
+			_, gradient := ir.Reverse(taken, g.Constant([]float64{1, float64(weight)}, points), table)
+			if got := gradient[0].Fold(); slices.ContainsFunc(got, math.IsNaN) != fails {
+				t.Errorf("weight %d on a position outside the list gave %v", weight, got)
+			}
+		}
+	}
+}

@@ -56,13 +56,17 @@ func gather(entries, table, index []float64) {
 	}
 }
 
-func scatter(entries, table, index []float64) {
+// scatter reports whether it left out an entry other than 0.
+func scatter(entries, table, index []float64) (lost bool) {
 	entries = entries[:len(index)]
 	for i, position := range index {
 		if k := int(position); position >= 0 && uint(k) < uint(len(table)) {
 			table[k] += entries[i]
+		} else if entries[i] != 0 {
+			lost = true
 		}
 	}
+	return lost
 }
 
 func (op take) kernel(n *Node, width int) Kernel {
@@ -129,21 +133,26 @@ func (op put) rebuild(_ *Node, args []*Node) *Node {
 func (op put) kernel(n *Node, width int) Kernel {
 	entries, index := n.Args[0].Shape, n.Args[1].Shape
 	l := newLookups(entries.With(index...), entries, n.Shape, op.dim, index, width)
+	spoil := func(table []float64) {
+		for k := range op.dim.Len {
+			table[k*l.step] = math.NaN()
+		}
+	}
 	return func(out []float64, args [][]float64) error {
 		clear(out)
 		entries, index, stride := args[0], args[1], l.inner.stride
 		for _, at := range l.starts {
 			if l.contiguous() {
-				scatter(entries[at[0]:], out[at[1]:][:op.dim.Len], index[at[2]:][:l.inner.count])
+				if scatter(entries[at[0]:], out[at[1]:][:op.dim.Len], index[at[2]:][:l.inner.count]) && op.strict {
+					spoil(out[at[1]:])
+				}
 				continue
 			}
 			for i := range l.inner.count {
 				if position := index[at[2]+i*stride[2]]; position >= 0 && position < l.limit {
 					out[at[1]+i*stride[1]+int(position)*l.step] += entries[at[0]+i*stride[0]]
 				} else if op.strict && entries[at[0]+i*stride[0]] != 0 {
-					for k := range op.dim.Len {
-						out[at[1]+i*stride[1]+k*l.step] = math.NaN()
-					}
+					spoil(out[at[1]+i*stride[1]:])
 				}
 			}
 		}

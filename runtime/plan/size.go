@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -55,4 +56,14 @@ func (m *Model) lowered() (units []*Unit) {
 		units = append(units, m.units[rows])
 	}
 	return units
+}
+
+// HoldsDraws returns an error, at the place given, unless there is memory for that many posterior draws.
+func (m *Model) HoldsDraws(draws int, place string) error {
+	// The draws are held in free coordinates, as θ and by entry, with the sampler's own columns.
+	const forms, columns = 3, 8
+	if err := memory.Reserve(8 * forms * float64(draws) * float64(len(m.Names)+columns)); err != nil {
+		return fmt.Errorf("%s: %s; use fewer draws or parameters", cmp.Or(place, "posterior"), err.Error())
+	}
+	return nil
 }

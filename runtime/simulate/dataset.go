@@ -102,7 +102,7 @@ func (l Layout) rows(model *plan.Model, schema data.Schema) (set *data.Set, orig
 	if l.Base == nil && l.Rows == 0 {
 		return nil, nil, fmt.Errorf("the units have no rows; give them with simulate(design = \"file.csv\"), simulate(rows = n), or a list for an input")
 	}
-	rowsOf := func(u int) (from, to int) { return 0, l.Rows }
+	rowsOf := func(int) (from, to int) { return 0, l.Rows }
 	count := float64(l.Units) * float64(l.Rows)
 	if l.Base != nil {
 		rowsOf = func(u int) (from, to int) { return l.Base.Rows(u % l.Base.Units()) }

@@ -38,6 +38,9 @@ var posteriorTask = &task{ir.Task{
 func runPosterior(ctx context.Context, r *Runner, statement *ir.Run, points []*point) (results []result.Result, err error) {
 	for _, p := range points {
 		request := fitRequest{point: p, draws: int(number(statement, "draws", defaultDraws)), level: number(statement, "level", defaultLevel)}
+		if err := p.HoldsDraws(request.draws, statement.Place); err != nil {
+			return nil, err
+		}
 		if p.hasMeasure() {
 			out, err := p.measurePosterior(ctx, request.draws, request.level)
 			if err != nil {
