@@ -56,7 +56,7 @@ func TestRegionHasTheAreaOfTheNormalEllipse(t *testing.T) {
 					area += (a.X*b.Y - b.X*a.Y) / 2
 				}
 			}
-			if want := -2 * math.Pi * math.Log(1-share) * 3 * root; math.Abs(area/want-1) > 0.07 {
+			if want := -2 * math.Pi * math.Log(1-share) * 3 * root; math.Abs(area/want-1) > 0.03 {
 				t.Errorf("correlation %g, share %g: the area is %.4g, not %.4g", rho, share, area, want)
 			}
 		}

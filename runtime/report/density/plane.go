@@ -18,7 +18,8 @@ const side, rim = 56, 2
 type Plane struct {
 	slope        float64
 	origin, step [2]float64
-	mass         [side * side]float64
+	// counts holds the pairs nearest to each node, and mass the same after smoothing.
+	counts, mass [side * side]float64
 	total        float64
 }
 
@@ -46,14 +47,15 @@ func PlaneOf(xs, ys []float64) *Plane {
 		from, to := s.Range()
 		p.step[k] = (to - from) / (side - 2*rim - 1)
 		p.origin[k] = from - rim*p.step[k]
-		widths[k] = max(1.25*s.scale()*math.Pow(p.total, -1.0/6)/p.step[k], 0.6)
+		widths[k] = max(1.5*s.scale()*math.Pow(p.total, -1.0/6)/p.step[k], 0.6)
 	}
 	for i := range x {
 		u, v := math.Round((x[i]-p.origin[0])/p.step[0]), math.Round((y[i]-p.origin[1])/p.step[1])
 		if min(u, v) >= rim && max(u, v) < side-rim {
-			p.mass[int(u)*side+int(v)]++
+			p.counts[int(u)*side+int(v)]++
 		}
 	}
+	p.mass = p.counts
 	p.blur(widths[0], side, 1)
 	p.blur(widths[1], 1, side)
 	return p
@@ -80,15 +82,22 @@ func (p *Plane) blur(width float64, along, across int) {
 	p.mass = blurred
 }
 
+// heightOf returns the smoothed mass above which that share of the pairs lies. It counts the pairs themselves,
+// so that smoothing does not enlarge the region.
+func (p *Plane) heightOf(share float64) (height float64) {
+	rising, nodes, held := p.mass, make([]int, len(p.mass)), 0.0
+	floats.Argsort(rising[:], nodes)
+	for _, node := range slices.Backward(nodes) {
+		if held < share*p.total && p.counts[node] > 0 {
+			height, held = p.mass[node], held+p.counts[node]
+		}
+	}
+	return height
+}
+
 // Region returns the outlines of the smallest region that holds that share of the pairs, by marching squares.
 func (p *Plane) Region(share float64) (outlines [][]chart.Point) {
-	height, held := 0.0, 0.0
-	for _, mass := range slices.Backward(slices.Sorted(slices.Values(p.mass[:]))) {
-		if held >= share*p.total || mass == 0 {
-			break
-		}
-		height, held = mass, held+mass
-	}
+	height := p.heightOf(share)
 	// A crossing is a node inside the region and its neighbour outside.
 	type crossing struct{ in, out int }
 	var starts []crossing
