@@ -76,7 +76,32 @@ func (l *landscape) explore(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if err := l.recentre(ctx); err != nil {
+		return err
+	}
 	return l.focus(ctx)
+}
+
+// recentre moves to coordinates that suit functions with unknown hyperparameters, unless something
+// already relies on the present ones.
+func (l *landscape) recentre(ctx context.Context) error {
+	if l.source.Draws() > 0 || l.approximate != nil || l.exact != nil {
+		return nil
+	}
+	values := -l.Design.Missing
+	for _, c := range l.Design.Cohorts {
+		values += len(c.Units) * c.Unit.Entry.Len
+	}
+	space, start, err := l.Space.Centred(l.likelihood, values, l.peaks[0].X)
+	if space == nil || err != nil {
+		return err
+	}
+	l.Space = space
+	starts, err := space.Starts(l.key("starts"), l.startCount())
+	if err != nil {
+		return err
+	}
+	return l.climb(ctx, append(starts, start))
 }
 
 // focus refines the likelihood around the modes until they stay put.

@@ -1,7 +1,8 @@
 // Package prior maps the parameters to free coordinates on ℝⁿ, in which samplers work.
 //
 // A bounded parameter goes through a logarithm or a logit. A function, and a normal whose spread is
-// itself a parameter, is written in the standard normals that it is drawn from.
+// itself a parameter, is written in the standard normals that it is drawn from. [Space.Centred] adapts
+// those to the data.
 package prior
 
 import (
@@ -21,7 +22,8 @@ type Space struct {
 	Model *plan.Model
 	Dim   int
 
-	x *ir.Node
+	blocks []free
+	x      *ir.Node
 	// theta gives each block's leaf as a function of x, and start a draw of x as one of noise.
 	theta                    ir.Substitution
 	start                    *ir.Node
@@ -37,6 +39,8 @@ type free struct {
 	value, logDensity *ir.Node
 	// starts draws the coordinates, given the earlier blocks.
 	starts []*ir.Node
+	// standard says that the coordinates are standard normals under the prior.
+	standard bool
 }
 
 // New returns the space of a model's parameters.
@@ -44,19 +48,24 @@ func New(model *plan.Model) (s *Space, err error) {
 	if len(model.Blocks) == 0 {
 		return nil, fmt.Errorf("the model has no param to estimate")
 	}
-	if failure := ir.Try(func() { s, err = build(model) }); failure != nil {
+	blocks := make([]free, len(model.Blocks))
+	failure := ir.Try(func() {
+		for i, b := range model.Blocks {
+			blocks[i] = freeOf(b)
+		}
+		s, err = build(model, blocks)
+	})
+	if failure != nil {
 		return nil, failure
 	}
 	return s, err
 }
 
-func build(model *plan.Model) (*Space, error) {
-	g, s := model.Graph, &Space{Model: model, theta: ir.Substitution{}}
-	blocks := make([]free, len(model.Blocks))
+func build(model *plan.Model, blocks []free) (*Space, error) {
+	g, s := model.Graph, &Space{Model: model, blocks: blocks, theta: ir.Substitution{}}
 	var leaves, starts []*ir.Node
-	for i, b := range model.Blocks {
-		blocks[i] = freeOf(b)
-		for _, leaf := range blocks[i].leaves {
+	for _, block := range blocks {
+		for _, leaf := range block.leaves {
 			leaves, s.Dim = append(leaves, leaf), s.Dim+leaf.Shape.Size()
 		}
 	}
@@ -107,12 +116,12 @@ func freeOf(b plan.Block) free {
 		start = inverse(law.Draw(shape))
 	}
 	logDensity := law.LogDensity(value).Sum(shape.Without(law.Event...)...).Add(logSlope.Sum(shape...))
-	return free{[]*ir.Node{x}, value, logDensity, []*ir.Node{start}}
+	return free{leaves: []*ir.Node{x}, value: value, logDensity: logDensity, starts: []*ir.Node{start}}
 }
 
 // inNormals takes the noise behind a draw for its coordinates.
 func inNormals(draw *ir.Node) free {
-	f := free{leaves: ir.Leaves(ir.Noise, draw), value: draw, logDensity: draw.Graph.Number(0)}
+	f := free{leaves: ir.Leaves(ir.Noise, draw), value: draw, logDensity: draw.Graph.Number(0), standard: true}
 	for _, z := range f.leaves {
 		f.logDensity = f.logDensity.Sub(z.Square().Plus(math.Log(2 * math.Pi)).Sum(z.Shape...).Times(0.5))
 		f.starts = append(f.starts, z.Widen())

@@ -64,6 +64,8 @@ func logVolume(f func(x []float64) []float64, x []float64) float64 {
 
 func normal(x, mean, sd float64) float64 { return distuv.Normal{Mu: mean, Sigma: sd}.LogProb(x) }
 
+const pair = "param s ~ exponential(1)\nparam f ~ matern([0, 1], smoothness = 0.5, length = s)"
+
 var densities = map[string]func(theta []float64) float64{
 	"param a ~ beta(2, 3)\nparam b ~ gamma(2, 5)\nparam c ~ truncate(normal(1, 2), upper = 1)": func(v []float64) float64 {
 		return distuv.Beta{Alpha: 2, Beta: 3}.LogProb(v[0]) + distuv.Gamma{Alpha: 2, Beta: 5}.LogProb(v[1]) + normal(v[2], 1, 2) + math.Ln2
@@ -72,7 +74,7 @@ var densities = map[string]func(theta []float64) float64{
 	"param mu ~ normal(0, 3)\nparam tau ~ exponential(2)\nparam e[2] ~ normal(mu, tau)": func(v []float64) float64 {
 		return normal(v[0], 0, 3) + math.Ln2 - 2*v[1] + normal(v[2], v[0], v[1]) + normal(v[3], v[0], v[1])
 	},
-	"param s ~ exponential(1)\nparam f ~ matern([0, 1], smoothness = 0.5, length = s)": func(v []float64) float64 {
+	pair: func(v []float64) float64 {
 		rho := math.Exp(-1 / v[0])
 		return -v[0] + normal(v[1], 0, 1) + normal(v[2], rho*v[1], math.Sqrt(1-rho*rho))
 	},
@@ -93,6 +95,41 @@ func TestFreeDensityIsThePriorTimesTheJacobian(t *testing.T) {
 			}
 		})
 	}
+}
+
+// measured is the log-likelihood of seeing 2 for each entry of θ but the first, with the standard deviation 0.1.
+type measured struct{}
+
+func (measured) LogDensity(theta, grad []float64) (sum float64, err error) {
+	clear(grad)
+	for i, v := range theta[1:] {
+		if sum += normal(2, v, 0.1); grad != nil {
+			grad[i+1] = 100 * (2 - v)
+		}
+	}
+	return sum, nil
+}
+
+// With a normal likelihood, the centred coordinates are standard normals that are independent of the
+// hyperparameter, and it follows its marginal posterior.
+func TestCentringSeparatesAFunctionFromItsHyperparameters(t *testing.T) {
+	s, _, err := spaceOf(t, pair).Centred(measured{}, 100, []float64{0.3, 1, -1})
+	if s == nil || err != nil {
+		t.Fatalf("there is no centred space: %v", err)
+	}
+	p := prior.Posterior{Space: s, Likelihood: measured{}}
+	rapid.Check(t, func(r *rapid.T) {
+		x, grad := point(r, 3), make([]float64, 3)
+		marginal := func(logLength float64) float64 {
+			rho := math.Exp(-math.Exp(-logLength))
+			return logLength - math.Exp(logLength) + normal(2, 0, math.Sqrt(1.01)) + normal(2, 2*rho/1.01, math.Sqrt(1.01-rho*rho/1.01))
+		}
+		got := append([]float64{must(p.LogDensity(x, grad))}, grad...)
+		want := []float64{marginal(x[0]) + normal(x[1], 0, 1) + normal(x[2], 0, 1), fd.Derivative(marginal, x[0], &fd.Settings{Formula: fd.Central}), -x[1], -x[2]}
+		if !floats.EqualApprox(got, want, 1e-5) {
+			r.Fatalf("the log density and its gradient are %v, want %v", got, want)
+		}
+	})
 }
 
 // The density of lkj(3, eta) in the three correlations is in proportion to det^(eta − 1).

@@ -2,12 +2,17 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hbm-lang/hbm/runtime/result"
 )
 
-// measureSentences says where the prior of a random measure leads its posterior astray.
+// measureSentences says where the prior of a random measure leads its posterior astray and, in a sweep, how
+// near a posterior has come to its normal limit.
 func measureSentences(r *result.Posterior) (sentences []string) {
+	if r.BvMDistance != nil && slices.ContainsFunc(r.At, func(s result.Setting) bool { return s.Swept }) {
+		return []string{fmt.Sprintf("The posterior is %.2g from its normal limit, in total variation.", float64(*r.BvMDistance))}
+	}
 	m := r.Measure
 	if m == nil {
 		return nil
