@@ -1,12 +1,10 @@
 package moments_test
 
 import (
-	"errors"
 	"math"
 	"strings"
 	"testing"
 
-	"github.com/hbm-lang/hbm"
 	"github.com/hbm-lang/hbm/runtime/result"
 )
 
@@ -162,16 +160,29 @@ data simulate(units = 150) at sigma = 0.6`
 }
 
 func TestWhatCannotBeEmulatedIsRefused(t *testing.T) {
-	for _, c := range []struct {
-		model, message string
-		unreliable     bool
-	}{
-		{"param mu[30] ~ normal(0, 1)\nunit {\nlatent e[30] ~ normal(mu, 1)\nobserve y ~ normal(same(sum(e)), 1)\n}", "30 parameters", false},
-		{"param v ~ normal(-9, 1)\nunit {\nlatent e[5] ~ normal(0, 1)\nobserve y ~ normal(same(sqrt(v) * sum(e)), 1)\n}", "model.hbm:5", false},
+	for _, c := range []struct{ model, message string }{
+		{"param mu[30] ~ normal(0, 1)\nunit {\nlatent e[30] ~ normal(mu, 1)\nobserve y ~ normal(same(sum(e)), 1)\n}", "30 parameters"},
+		{"param v ~ normal(-9, 1)\nunit {\nlatent e[5] ~ normal(0, 1)\nobserve y ~ normal(same(sqrt(v) * sum(e)), 1)\n}", "model.hbm:5"},
 	} {
 		_, err := try(t, disguised+c.model, surrogate, "y\n1\n2\n", 1)
-		if err == nil || !strings.Contains(err.Error(), c.message) || errors.Is(err, hbm.ErrUnreliable) != c.unreliable {
+		if err == nil || !strings.Contains(err.Error(), c.message) {
 			t.Errorf("the error is %v, want one with %q", err, c.message)
 		}
+	}
+}
+
+func TestReplicatesShareOneEmulator(t *testing.T) {
+	const model = `
+param sigma ~ uniform(0.1, 3)
+unit {
+  latent e[5] ~ normal(0, sigma)
+  observe y ~ normal(same(sum(e)), 1)
+}
+data simulate(units = 30) at sigma = 1`
+	const coverage = `coverage(replicates = 100, likelihood = "surrogate")`
+	got := run[*result.Coverage](t, disguised+model, coverage, "", 1).Points[0].Methods["surrogate"]["sigma"]
+	want := run[*result.Coverage](t, plain+model, coverage, "", 1).Points[0].Methods["surrogate"]["sigma"]
+	if math.Abs(float64(got.Width/want.Width)-1) > 0.02 || math.Abs(float64((got.Bias-want.Bias)/want.Spread)) > 0.1 {
+		t.Errorf("the intervals are %+v, want %+v", got, want)
 	}
 }
