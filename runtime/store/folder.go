@@ -94,11 +94,7 @@ func (f *Folder) path(parts ...string) string {
 
 // check returns an error if the folder holds anything that hbm did not write.
 func (f *Folder) check() error {
-	current, err := f.ledger(ledgerFile)
-	if err != nil {
-		return err
-	}
-	next, err := f.ledger(nextLedgerFile)
+	earlier, next, err := f.ledgers()
 	if err != nil {
 		return err
 	}
@@ -108,17 +104,17 @@ func (f *Folder) check() error {
 			return nil
 		case err != nil:
 			return fmt.Errorf("%s: %w", f.dir, err)
-		case entry.IsDir() && (isWorkingDir(name) || current.hasDir(name) || next.hasDir(name)):
+		case entry.IsDir() && (isWorkingDir(name) || earlier.hasDir(name) || next.hasDir(name)):
 			return nil
 		case entry.Type().IsRegular() && (workingFile.MatchString(name) || litter.MatchString(entry.Name())):
 			return nil
 		case entry.IsDir() && holdsOnlyLitter(f.path(name)):
 			return nil
-		case !entry.Type().IsRegular() || current.Files[name] == "" && next.Files[name] == "":
+		case !entry.Type().IsRegular() || earlier.Files[name] == "" && next.Files[name] == "":
 			return fmt.Errorf("%s holds %q, which hbm did not write; move it, or choose another folder", f.dir, name)
 		}
 		hash, err := HashFile(f.path(name))
-		if err == nil && hash != current.Files[name] && hash != next.Files[name] {
+		if err == nil && hash != earlier.Files[name] && hash != next.Files[name] {
 			return fmt.Errorf("%s holds %q, which has been changed since hbm wrote it; move it, or choose another folder", f.dir, name)
 		}
 		return err

@@ -18,6 +18,14 @@ type ledger struct {
 	Files map[string]string `json:"files"` // SHA-256, by path
 }
 
+// ledgers lists the results that are in place, and those that are moving in.
+func (f *Folder) ledgers() (earlier, next ledger, err error) {
+	if earlier, err = f.ledger(ledgerFile); err == nil {
+		next, err = f.ledger(nextLedgerFile)
+	}
+	return earlier, next, err
+}
+
 // ledger reads a ledger, which is empty if the file is absent.
 func (f *Folder) ledger(name string) (l ledger, err error) {
 	if err = readJSON(f.path(name), &l); errors.Is(err, fs.ErrNotExist) {
@@ -73,11 +81,7 @@ func (f *Folder) stage(files map[string][]byte) error {
 
 // moveIn puts staged results in the place of the earlier ones. It can be repeated from any point.
 func (f *Folder) moveIn() error {
-	earlier, err := f.ledger(ledgerFile)
-	if err != nil {
-		return err
-	}
-	next, err := f.ledger(nextLedgerFile)
+	earlier, next, err := f.ledgers()
 	if err != nil {
 		return err
 	}

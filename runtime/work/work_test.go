@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,7 @@ func (m *memory) Keep(key Key, e Entry) error {
 func costly(runs *atomic.Int64, offset float64) func(int) ([]float64, error) {
 	return func(i int) ([]float64, error) {
 		for start := time.Now(); !worthKeeping(Entry{make([]float64, 1), time.Since(start)}); {
+			runtime.Gosched()
 		}
 		runs.Add(1)
 		return []float64{offset + float64(i)}, nil
