@@ -46,7 +46,7 @@ func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficienc
 	if err != nil {
 		return nil, err
 	}
-	out.Settled, err = refine(p.Engine.Pool, 4*firstDraws, affordable(tally.cost), func(draws int) (float64, error) {
+	out.Settled, err = refine(p.Engine.Pool, fewDraws, affordable(tally.cost), func(draws int) (float64, error) {
 		grams, err := tally.grams(ctx, draws)
 		if err != nil {
 			return 0, err
@@ -82,15 +82,18 @@ func (e *Efficiency) project(grams repeats, basis *basis, draws int) float64 {
 	for i := range scale {
 		scale[i] = max(scale[i], lost*e.Ordinary.Value[i])
 	}
-	shortfall := max(surrogate.Figure{Value: scale, Error: e.Efficient.Error}.Shortfall(draws), e.Ordinary.Shortfall(draws))
+	reducible := slices.Clone(e.Efficient.Error)
 	if !basis.whole {
 		gain := difference(finest.mean(), explained[0].mean())
-		if shareOf(e.Efficient.Error, scale) < shareOf(gain, scale)/4 {
-			shortfall = e.Ordinary.Shortfall(draws) // more draws would not lower the error
+		for i, d := 0, all-n; i < len(gain); i++ {
+			// More draws cannot help where the basis leaves far more in doubt.
+			if a, b := i/d*(d+1), i%d*(d+1); 4*e.Efficient.Error[a] < gain[a] || 4*e.Efficient.Error[b] < gain[b] {
+				reducible[i] = 0
+			}
 		}
 		e.Efficient, e.Resolved = widened(e.Efficient, gain), len(explained) > 1 && shareOf(gain, scale) <= surrogate.Tolerance
 	}
-	return shortfall
+	return max(surrogate.Figure{Value: scale, Error: reducible}.Shortfall(draws), e.Ordinary.Shortfall(draws))
 }
 
 // basis holds directions in θ: hat functions on the grids, from coarse to fine, and then one for each

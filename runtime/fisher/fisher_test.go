@@ -96,6 +96,15 @@ unit {
 }
 run fisher at a = 0.3, s = 1.5`
 
+// unequalRows returns data in which half the units have one row, and the rest three.
+func unequalRows(units int) string {
+	text := "id,x\n"
+	for id := range units {
+		text += strings.Repeat(fmt.Sprint(id, ",1\n"), 1+2*(id%2))
+	}
+	return text
+}
+
 func TestKnownInformations(t *testing.T) {
 	const one, two = "param a ~ normal(0, 10)\n", "param a ~ normal(0, 10)\nparam b ~ halfnormal(10)\n"
 	for name, c := range map[string]struct {
@@ -119,7 +128,7 @@ func TestKnownInformations(t *testing.T) {
 		"a simulator with a random input": {one + "unit {\ninput z\nlatent e ~ normal(0, 0.2)\nobserve x = exp(a * z + e)\n}\nrun fisher at a = 0.1, z ~ uniform(0, 3)", "", []float64{3 / 0.04}},
 		// The logarithms of n rows are normal with a shared part, and give n/(0.04 + 0.09·n).
 		"a latent and unequal rows": {one + "unit by id {\nlatent u ~ normal(a, 0.3)\nobserve x ~ lognormal(u, 0.2)\n}\nrun fisher at a = 0",
-			"id,x\n1,1\n2,1\n2,1\n2,1\n", []float64{(1/0.13 + 3/0.31) / 2}},
+			unequalRows(300), []float64{(1/0.13 + 3/0.31) / 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var options hbm.Options

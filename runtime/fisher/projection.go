@@ -28,6 +28,8 @@ const (
 	tangentStep, jumpStep = 1e-6, 0.05
 	// maxTestDraws is the most draws that are made only to see whether a level adds anything.
 	maxTestDraws = 1 << 18
+	// rough is the error, over its target, past which a gain from few draws is not believed.
+	rough = 2
 	// reuses is how many times a costly draw is given new noise.
 	reuses = 32
 )
@@ -81,7 +83,7 @@ func (p *projection) settle(ctx context.Context, slack float64, shares int) (b g
 	}
 	p.restart(newFeatures(v, level))
 	most := affordable(max(p.cost, p.drawCost()*float64(shares)))
-	b.settled, err = refine(p.pool, firstDraws, max(most, 4*firstDraws), func(draws int) (float64, error) {
+	b.settled, err = refine(p.pool, firstDraws, max(most, fewDraws), func(draws int) (float64, error) {
 		for {
 			fitted, err := p.extend(ctx, draws)
 			if err != nil {
@@ -90,15 +92,18 @@ func (p *projection) settle(ctx context.Context, slack float64, shares int) (b g
 			judged, rising, harm := p.judge(fitted)
 			b = judged
 			found := b.value.figure()
+			shortfall := widened(found, b.loss).Shortfall(draws) / slack
 			switch {
 			case p.narrowSteps(found):
 				p.restart(p.features)
+			case rising && shortfall > rough && draws < fewDraws:
+				return shortfall, nil // the gain may be noise
 			case rising && level < maxLevel:
 				level++
 				p.restart(newFeatures(v, level))
 			default:
 				// A level that noise spoils could hide a gain.
-				return max(widened(found, b.loss).Shortfall(draws), min(harm/flat, float64(maxTestDraws/draws))) / slack, nil
+				return max(shortfall, min(harm/flat/slack, float64(maxTestDraws/draws/p.passes()))), nil
 			}
 		}
 	})

@@ -23,8 +23,8 @@ const (
 	chunk = 256
 	// gatherCost weighs work that depends on the inputs, much of which reads tables one lane at a time.
 	gatherCost = 16
-	// firstDraws is where a simulation starts.
-	firstDraws = 1 << 13
+	// firstDraws is where a simulation starts. Below fewDraws one outlier can swell its error, so it only doubles.
+	firstDraws, fewDraws = 1 << 13, 1 << 15
 	// A simulation stops growing at maxDraws, or at maxWork operations: about a minute.
 	maxDraws, maxWork = 1 << 23, 2e12
 )
@@ -42,6 +42,9 @@ func refine(pool *work.Pool, draws, most int, try func(draws int) (shortfall flo
 		growth.Took(factor, time.Since(start))
 		if factor = min(growth.Next(draws, shortfall), most/draws); factor <= 1 {
 			return false, nil
+		}
+		if draws < fewDraws {
+			factor = 2
 		}
 	}
 }
