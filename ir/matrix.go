@@ -3,6 +3,8 @@ package ir
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hbm-lang/hbm/backends/vec"
 )
 
@@ -118,6 +120,10 @@ func (op cholesky) Tangent(n *Node, d []*Node) *Node {
 // of one row.
 func substitute(x, factor, sum []float64, n int, shared, transpose bool) {
 	w := len(sum)
+	if w == 1 {
+		substituteOne(x[:n], factor, transpose)
+		return
+	}
 	depth, step := w, 1
 	if shared {
 		depth, step = 1, 0
@@ -130,17 +136,26 @@ func substitute(x, factor, sum []float64, n int, shared, transpose bool) {
 			entries, known = vec.Operand{Data: factor[(i*n+i+1)*depth:], Row: depth, Col: step}, x[(i+1)*w:]
 		}
 		diagonal, row := factor[(i*n+i)*depth:], x[i*w:][:w]
-		if w == 1 {
-			rest := row[0]
-			for e, v := range known[:count] {
-				rest -= entries.Data[e*entries.Row] * v
-			}
-			row[0] = rest / diagonal[0]
-			continue
-		}
 		vec.SumProducts(sum, entries, dense(known, w), count, w)
 		vec.Binary(vec.Sub, row, dense(row, 0), dense(sum, 0), 1, w)
 		vec.Binary(vec.Div, row, dense(row, 0), vec.Operand{Data: diagonal, Col: step}, 1, w)
+	}
+}
+
+// substituteOne is substitute for one lane. It runs down the factor's columns, which are contiguous.
+func substituteOne(x, factor []float64, transpose bool) {
+	n := len(x)
+	for i := range n {
+		if transpose {
+			i = n - 1 - i
+		}
+		column := factor[i*n+i : (i+1)*n]
+		if transpose {
+			x[i] = (x[i] - floats.Dot(column[1:], x[i+1:])) / column[0]
+		} else {
+			x[i] /= column[0]
+			floats.AddScaled(x[i+1:], -x[i], column[1:])
+		}
 	}
 }
 
