@@ -71,8 +71,8 @@ type legendEntry struct {
 	Label  string
 }
 
-func (d *document) section(heading string, notes ...string) *section {
-	d.Sections = append(d.Sections, &section{Heading: heading, Notes: notes})
+func (d *document) section(heading string) *section {
+	d.Sections = append(d.Sections, &section{Heading: heading})
 	return d.Sections[len(d.Sections)-1]
 }
 

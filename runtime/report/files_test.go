@@ -179,6 +179,15 @@ func TestManyParametersLeaveThePageSmall(t *testing.T) {
 	}
 }
 
+func TestEfficientInformationNeedsNoSurrogate(t *testing.T) {
+	one := func(x result.Number) result.Matrix { return result.Matrix{{x}} }
+	point := result.FisherPoint{Efficient: one(0.625), EfficientError: one(0), Ordinary: one(1), OrdinaryError: one(0)}
+	files := filesOf(t, &result.Run{Results: []result.Result{&result.Fisher{Params: []string{"a"}, Points: []result.FisherPoint{point}}}}, "")
+	if requireFigures(t, files, "information"); !bytes.Contains(files["report.html"], []byte("<td>0.625</td>")) {
+		t.Error("the table lacks the efficient information")
+	}
+}
+
 func TestAFailedFigureCostsOnlyItself(t *testing.T) {
 	r := posteriorOf(1, func(_, i int) float64 { return float64(i) })
 	r.Fields = []result.Field{{Name: "a field with no axes"}}

@@ -44,7 +44,10 @@ func (d *document) addMoments(r *result.Moments) {
 func (d *document) addFisher(r *result.Fisher) {
 	subject := "Information" + fixedAt(r.Points[0].At)
 	d.Findings = append(d.Findings, finding{Subject: subject, Sentences: FisherVerdict(r)})
-	s := d.section(subject, "Moments: "+r.Points[0].Method+".")
+	s := d.section(subject)
+	if method := r.Points[0].Method; method != "" {
+		s.Notes = append(s.Notes, "Moments: "+method+".")
+	}
 	draw(d, s, r, figures.Informations)
 	s.add(fisherGrid(r))
 }

@@ -94,19 +94,26 @@ func outlierGrid(r *result.Posterior) grid {
 }
 
 func fisherGrid(r *result.Fisher) grid {
-	g := grid{Title: "Information in one unit, ± its Monte Carlo error", Labels: 2, Head: []string{"at", "", "V (claimed)", "J (score variance)", "G (real)", "I (exact)"}}
+	g := grid{
+		Title: "Information in one unit, ± its Monte Carlo error", Labels: 2,
+		Head: []string{"at", "", "V (claimed)", "J (score variance)", "G (real)", "I (exact)", "functions known", "efficient"},
+	}
 	for _, p := range r.Points {
-		for k, name := range r.Params[:min(len(r.Params), len(p.Surrogate))] {
-			entry := func(value, err result.Matrix) string { return withError(value[k][k], err[k][k]) }
-			exact := ""
-			if k < len(p.Exact) {
-				exact = entry(p.Exact, p.ExactError)
-			} else if k < len(p.ExactLower) {
-				exact = "≥ " + entry(p.ExactLower, p.ExactLowerError)
+		for k, name := range r.Params {
+			entry := func(value, err result.Matrix) string {
+				if k >= min(len(value), len(err)) {
+					return ""
+				}
+				return withError(value[k][k], err[k][k])
+			}
+			exact := entry(p.Exact, p.ExactError)
+			if lower := entry(p.ExactLower, p.ExactLowerError); exact == "" && lower != "" {
+				exact = "≥ " + lower
 			}
 			g.Rows = append(g.Rows, []string{
 				figures.Swept(p.At).String(), name,
 				entry(p.Surrogate, p.SurrogateError), entry(p.ScoreVariance, p.ScoreVarianceError), entry(p.Godambe, p.GodambeError), exact,
+				entry(p.Ordinary, p.OrdinaryError), entry(p.Efficient, p.EfficientError),
 			})
 		}
 	}

@@ -69,7 +69,7 @@ func (s Sheet) SVG(withLegend bool) []byte {
 	places, legendHeight := flow(keys, width)
 	return render(s.Title, width, height+legendHeight, func(c draw.Canvas) {
 		c.SetColor(color.White)
-		c.Fill(c.Rectangle.Path())
+		c.Fill(c.Path())
 		for i, m := range keys {
 			at := vg.Point{X: places[i].X, Y: c.Max.Y - places[i].Y}
 			m.sample(draw.Canvas{Canvas: c.Canvas, Rectangle: vg.Rectangle{Min: at, Max: at.Add(vg.Point{X: keyWidth, Y: keyHeight})}})

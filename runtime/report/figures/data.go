@@ -73,7 +73,8 @@ func histogram(m result.Marginal) *chart.Panel {
 		// The root of a binomial count has the variance (1 − p)/4, to which the simulation adds its own.
 		p := count / simulated
 		root, radius := math.Sqrt(n*p), 0.98*math.Sqrt((1-p)*(1+n/simulated))
-		expected, lower, upper = append(expected, n*p), append(lower, math.Pow(max(root-radius, 0), 2)), append(upper, math.Pow(root+radius, 2))
+		low, high := max(root-radius, 0), root+radius
+		expected, lower, upper = append(expected, n*p), append(lower, low*low), append(upper, high*high)
 	}
 	x, seen := chart.Steps(edges, data.Counts(edges))
 	stepped := func(heights []float64) []float64 { _, y := chart.Steps(edges, heights); return y }

@@ -2,7 +2,6 @@ package figures
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hbm-lang/hbm/runtime/report/chart"
 	"github.com/hbm-lang/hbm/runtime/report/density"
@@ -55,8 +54,8 @@ func curvePanel(r *result.Posterior, name string) *chart.Panel {
 		chart.Band(modelStyle.Named(level+" band").Faded(0.12), x, numbers(c.BandLower), numbers(c.BandUpper)),
 		chart.Band(modelStyle.Named(level+" pointwise").Faded(0.28), x, numbers(c.Lower), numbers(c.Upper)),
 	)
-	for _, path := range paths(r, name) {
-		panel.Add(chart.Line(modelStyle.Named("posterior draws").Sized(0.5).Faded(0.6), x, path))
+	for _, path := range r.Paths[name] {
+		panel.Add(chart.Line(modelStyle.Named("posterior draws").Sized(0.5).Faded(0.5), x, numbers(path)))
 	}
 	panel.Add(chart.Line(modelStyle.Named("posterior mean").Sized(1.9), x, numbers(c.Mean)))
 	if corrected, exists := r.Corrected[name]; exists {
@@ -69,22 +68,6 @@ func curvePanel(r *result.Posterior, name string) *chart.Panel {
 	classical := r.Classical[name]
 	panel.Add(chart.Line(chart.Style{Label: classical.Name, Color: chart.Vermillion, Size: 1.1}, x, numbers(classical.Values)), chart.Line(truthStyle, x, r.Truth[name]))
 	return panel
-}
-
-// paths returns a few draws of a curve.
-func paths(r *result.Posterior, name string) [][]float64 {
-	const shown = 8
-	if kept := r.Paths[name]; kept != nil {
-		return mapped(first(kept, shown), numbers)
-	}
-	drawn := make([][]float64, shown)
-	for point := range r.Curves[name].Grid {
-		draws := slices.Concat(r.CurveDraws[fmt.Sprintf("%s[%d]", name, point+1)]...)
-		for i := range min(shown, len(draws)) {
-			drawn[i] = append(drawn[i], draws[i*len(draws)/shown])
-		}
-	}
-	return drawn
 }
 
 // surfacePanels shows a function of two axes or more, at the start of all but the last two.

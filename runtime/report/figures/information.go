@@ -15,13 +15,24 @@ type information struct {
 	of     func(result.FisherPoint) (value, err result.Matrix)
 }
 
-func informations() []information {
-	return []information{
+// informations returns the curves that a result has, and says how to read them.
+func informations(r *result.Fisher) (shown []information, caption string) {
+	if r.Points[0].Efficient != nil {
+		return []information{
+			{"efficient", styleOf("exact").Named("efficient information"), func(p result.FisherPoint) (_, _ result.Matrix) { return p.Efficient, p.EfficientError }},
+			{"ordinary", chart.Style{Label: "if the functions were known", Color: chart.Orange, Size: 1.2, Corners: 3}, func(p result.FisherPoint) (_, _ result.Matrix) { return p.Ordinary, p.OrdinaryError }},
+		}, "The gap is the cost of not knowing the functions."
+	}
+	shown = []information{
 		{"I", styleOf("exact").Named("I, the true information"), func(p result.FisherPoint) (_, _ result.Matrix) { return p.Exact, p.ExactError }},
 		{"I", styleOf("exact").Named("lower bound on I").Sized(1.2).Broken(chart.Dashed), func(p result.FisherPoint) (_, _ result.Matrix) { return p.ExactLower, p.ExactLowerError }},
 		{"G", styleOf("calibrated").Named("G, what the surrogate knows"), func(p result.FisherPoint) (_, _ result.Matrix) { return p.Godambe, p.GodambeError }},
 		{"V", styleOf("surrogate").Named("V, what it claims"), func(p result.FisherPoint) (_, _ result.Matrix) { return p.Surrogate, p.SurrogateError }},
 	}
+	if !slices.ContainsFunc(r.Points, func(p result.FisherPoint) bool { return p.Exact == nil }) {
+		shown = slices.Delete(shown, 1, 2)
+	}
+	return shown, "The surrogate is overconfident where V lies above G, and wastes data where G lies below I."
 }
 
 // at returns a diagonal entry with two standard errors, or NaN if the point has none.
@@ -35,16 +46,13 @@ func (i information) at(p result.FisherPoint, k int) spread {
 
 // Informations shows V, G and I along a sweep, or side by side at each point.
 func Informations(r *result.Fisher) Figure {
-	shown, params := informations(), first(r.Params, len(r.Points[0].Surrogate))
-	if !slices.ContainsFunc(r.Points, func(p result.FisherPoint) bool { return p.Exact == nil }) {
-		shown = slices.Delete(shown, 1, 2)
-	}
+	shown, caption := informations(r)
 	axis := func(k int) chart.Axis {
-		return chart.Axis{Label: "information on " + params[k], FromZero: true, Log: farApart(r, shown, k)}
+		return chart.Axis{Label: "information on " + r.Params[k], FromZero: true, Log: farApart(r, shown, k)}
 	}
 	var panels []*chart.Panel
 	sweep := tracks(r.Points, func(p result.FisherPoint) result.At { return p.At })
-	for k := range params {
+	for k := range r.Params {
 		for _, t := range sweep {
 			panel := &chart.Panel{Title: t.title, X: t.axis, Y: axis(k)}
 			for _, i := range shown {
@@ -56,8 +64,7 @@ func Informations(r *result.Fisher) Figure {
 			panels = append(panels, mapped(r.Points, func(p result.FisherPoint) *chart.Panel { return sideBySide(p, shown, k, axis(k)) })...)
 		}
 	}
-	return newFigure("information", "Information in one unit",
-		"The surrogate is overconfident where V lies above G, and wastes data where G lies below I. Bands and whiskers are two Monte Carlo errors each way.", panels)
+	return newFigure("information", "Information in one unit", caption+" Bands and whiskers are two Monte Carlo errors each way.", panels)
 }
 
 // farApart reports whether the informations differ so much that the least would vanish on a linear axis.

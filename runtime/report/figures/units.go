@@ -31,7 +31,7 @@ func Units(r *result.Posterior) Figure {
 			panels = append(panels, panel)
 		}
 	}
-	return newFigure("units", "Posteriors within the units", "Posterior means with their "+percent(r.Level)+" intervals. Of many units, an even selection is shown.", panels)
+	return newFigure("units", "Posteriors within the units", "Posterior means with their "+percent(r.Level)+" intervals. Of many units, only some are shown.", panels)
 }
 
 // rankedUnits shows one entry of a report, with the units in order of its mean.
