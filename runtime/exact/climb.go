@@ -185,10 +185,13 @@ func (w *worker) measure(c *climber, first int) bool {
 		floats.AddScaledTo(c.turned, images, keep, c.basis)
 		orthonormalise(c.turned, d)
 	}
-	for i := range r {
-		for j := range i {
-			precision[j*r+i] = (precision[j*r+i] + precision[i*r+j]) / 2
+	// Each pair of directions is measured twice, and the shorter difference is the more accurate.
+	for i, hi := range c.spacing {
+		for j, hj := range c.spacing[:i] {
+			precision[j*r+i] = (hi*hi*precision[j*r+i] + hj*hj*precision[i*r+j]) / (hi*hi + hj*hj)
 		}
+	}
+	for i := range r {
 		precision[i*r+i]++
 		c.spacing[i] = probeStep / math.Sqrt(max(math.Abs(precision[i*r+i]), 1))
 	}

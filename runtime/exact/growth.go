@@ -2,6 +2,7 @@ package exact
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -45,45 +46,70 @@ func (s *Sampled) check(theta []float64, visit func(p *part, member int, l *loca
 	return nil
 }
 
-func (s *Sampled) weakestAt(points [][]float64) (weakest, error) {
-	w := weakest{count: math.Inf(1)}
+// weakestAt returns the unit with the fewest effective draws at the points, and the locals that have too few.
+// The locals are nil if a unit in the bank has too few.
+func (s *Sampled) weakestAt(points [][]float64, enough float64) (w weakest, weak map[*local]bool, err error) {
+	w.count, weak = math.Inf(1), map[*local]bool{}
 	for _, theta := range points {
-		err := s.check(theta, func(p *part, member int, _ *local, count float64) {
+		err := s.check(theta, func(p *part, member int, l *local, count float64) {
+			if count < enough {
+				weak[l] = true
+			}
 			if count < w.count {
 				w = weakest{count, p.Units[member], theta}
 			}
 		})
 		if err != nil {
-			return w, err
+			return w, nil, err
 		}
 	}
-	return w, nil
+	if weak[nil] {
+		weak = nil
+	}
+	return w, weak, nil
 }
 
-// grow multiplies all the draws by a factor, and reports whether that was within the limits.
-func (s *Sampled) grow(ctx context.Context, factor int) (bool, error) {
+// grow multiplies the draws of some locals by a factor, or all the draws if only is nil. It reports whether
+// that was within the limits.
+func (s *Sampled) grow(ctx context.Context, factor int, only map[*local]bool) (bool, error) {
 	parts := slices.Concat(s.parts...)
-	tooLarge := func(p *part) bool {
-		return slices.ContainsFunc(p.locals, func(l *local) bool { return factor*len(l.logQ)*(p.dim+32) > maxLocal })
+	draws, grows := s.draws, func(l *local) bool { return only == nil || only[l] }
+	if only == nil {
+		draws *= factor
 	}
-	if factor == 1 || s.draws*factor > maxDraws || slices.ContainsFunc(parts, tooLarge) {
+	tooLarge := func(p *part) bool {
+		return slices.ContainsFunc(p.locals, func(l *local) bool { return only[l] && !l.hasRoom(factor) })
+	}
+	if factor == 1 || draws > maxDraws || slices.ContainsFunc(parts, tooLarge) {
 		return false, nil
 	}
-	s.draws *= factor
+	grown := only != nil
+	s.draws = draws
 	for _, p := range parts {
 		w := p.borrow()
 		for _, l := range p.locals {
-			if err := w.resize(l, factor*l.pairs); err != nil {
+			if !grows(l) || !l.hasRoom(factor) {
+				continue
+			}
+			if err := errors.Join(ctx.Err(), w.resize(l, factor*l.pairs)); err != nil {
 				return false, err
 			}
+			grown = true
 		}
 		if w.release(); len(p.panels) > 0 {
 			if err := p.panels[0].Extend(ctx, s.pool, s.draws); err != nil {
 				return false, err
 			}
+			grown = true
 		}
 	}
-	return true, ctx.Err()
+	return grown, nil
+}
+
+// hasRoom reports whether the draws may be multiplied by a factor.
+func (l *local) hasRoom(factor int) bool {
+	const overhead = 32 // numbers for each draw, beside z
+	return factor*len(l.logQ)*(len(l.frames[0].centre)+overhead) <= maxLocal
 }
 
 // strengthen adds draws until every unit has enough effective ones at the points.
@@ -92,15 +118,15 @@ func (s *Sampled) strengthen(ctx context.Context, points [][]float64, enough flo
 	const evaluations = 100
 	for {
 		began := time.Now()
-		w, err := s.weakestAt(points)
+		w, weak, err := s.weakestAt(points, enough)
 		if err != nil || w.count >= enough {
 			return err
 		}
 		factor := min(simulate.CeilPower(enough/w.count), 4)
-		if !s.pool.Affords(time.Since(began) * time.Duration(factor*evaluations/len(points))) {
+		if !s.pool.Affords(time.Since(began) * time.Duration(evaluations/len(points))) {
 			factor = 1
 		}
-		if grown, err := s.grow(ctx, factor); err != nil {
+		if grown, err := s.grow(ctx, factor, weak); err != nil {
 			return err
 		} else if !grown {
 			return plan.Unreliablef(`the exact likelihood rests on %.0f effective draws of the latents%s; `+
@@ -129,7 +155,7 @@ func (s *Sampled) Settle(ctx context.Context, shortfall func() (float64, error))
 		}
 		// Nothing is kept from one size to the next, so the whole time counts.
 		growth.Took(2, time.Since(began))
-		if grown, err := s.grow(ctx, growth.Next(s.draws, ratio)); err != nil || !grown {
+		if grown, err := s.grow(ctx, growth.Next(s.draws, ratio), nil); err != nil || !grown {
 			return false, err
 		}
 	}

@@ -26,7 +26,7 @@ func (f *Fitter) Plan(name string) ([]result.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, method := s.Set.Method()
+	_, method := s.Method()
 	if !s.Global() {
 		method += ", emulated between them"
 	}
