@@ -24,7 +24,7 @@ type hazard struct {
 
 	events    []event
 	eventsEnd []int // by span: the number of events up to its end
-	drift
+	drift     drift
 }
 
 // event holds the shapes of the beta law of a jump.
