@@ -82,6 +82,14 @@ type Observation struct {
 	When *Node
 }
 
+// OutcomeShape returns the shape of each of the named outcomes.
+func (o *Observation) OutcomeShape() Shape {
+	if len(o.Names) > 1 {
+		return o.Shape.Without(List(len(o.Names)))
+	}
+	return o.Shape
+}
+
 // Data is a data statement.
 type Data struct {
 	Place    string

@@ -112,12 +112,8 @@ func (u *Unit) Parts(vector *ir.Node) []*ir.Node {
 // EntryNames names the entries of X.
 func (u *Unit) EntryNames() (names []string) {
 	for _, o := range u.Observations {
-		shape := o.Shape
-		if len(o.Names) > 1 {
-			shape = shape.Without(ir.List(len(o.Names)))
-		}
 		for _, name := range o.Names {
-			names = append(names, EntryNames(name, shape)...)
+			names = append(names, EntryNames(name, o.OutcomeShape())...)
 		}
 	}
 	return names

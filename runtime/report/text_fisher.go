@@ -46,18 +46,22 @@ func (p *page) fisher(model string, r *result.Fisher) {
 
 // informationCells returns the diagonal entries for one parameter.
 func informationCells(point result.FisherPoint, k int) []string {
-	cell := func(information result.Matrix) string {
-		if k >= len(information) {
+	const notable = 0.02
+	cell := func(information, errors result.Matrix) string {
+		switch {
+		case k >= len(information):
 			return "–"
+		case errors[k][k] > notable*information[k][k]:
+			return within(information[k][k], errors[k][k]) + " ± " + within(errors[k][k], errors[k][k])
 		}
 		return figure(information[k][k])
 	}
 	if point.Efficient != nil {
-		return []string{cell(point.Ordinary), cell(point.Efficient)}
+		return []string{cell(point.Ordinary, point.OrdinaryError), cell(point.Efficient, point.EfficientError)}
 	}
-	exact := cell(point.Exact)
+	exact := cell(point.Exact, point.ExactError)
 	if point.Exact == nil && point.ExactLower != nil {
-		exact = "≥ " + cell(point.ExactLower)
+		exact = "≥ " + cell(point.ExactLower, point.ExactLowerError)
 	}
-	return []string{cell(point.Surrogate), cell(point.ScoreVariance), cell(point.Godambe), exact}
+	return []string{cell(point.Surrogate, point.SurrogateError), cell(point.ScoreVariance, point.ScoreVarianceError), cell(point.Godambe, point.GodambeError), exact}
 }

@@ -46,6 +46,9 @@ func runFisher(ctx context.Context, r *Runner, statement *ir.Run, points []*poin
 	return []result.Result{out}, nil
 }
 
+// trusted is the relative error past which a figure is not offered as the true information.
+const trusted = 0.1
+
 // addInformations sets V, J and G, and I if it is wanted. I may exist where the others do not.
 func (r *Runner) addInformations(ctx context.Context, found *result.FisherPoint, units *fisher.Population, theta []float64, exact bool) error {
 	info, failure := units.Surrogate(ctx, theta)
@@ -67,7 +70,9 @@ func (r *Runner) addInformations(ctx context.Context, found *result.FisherPoint,
 		return err
 	}
 	r.warnUnless(truth.Settled, "the true information")
-	found.Exact, found.ExactError = matrices(truth.Exact)
+	if truth.Exact.Shortfall(0)*surrogate.Tolerance <= trusted {
+		found.Exact, found.ExactError = matrices(truth.Exact)
+	}
 	found.ExactLower, found.ExactLowerError = matrices(truth.Lower)
 	found.ExactUpper, found.ExactUpperError = matrices(truth.Upper)
 	found.ExactMethod = truth.Method

@@ -80,7 +80,7 @@ func (p *point) plan() (*result.Plan, error) {
 	}
 	for _, o := range unit.Observations {
 		for _, name := range o.Names {
-			add("observe", &ir.Statement{Name: name, Value: p.Graph.Zeros(o.Shape...)}, o.Law)
+			add("observe", &ir.Statement{Name: name, Value: p.Graph.Zeros(o.OutcomeShape()...)}, o.Law)
 		}
 	}
 	for _, s := range slices.Concat(unit.Reports, p.Reports) {

@@ -35,7 +35,7 @@ var posteriorTask = &task{ir.Task{
 	},
 }, runPosterior}
 
-func runPosterior(ctx context.Context, r *Runner, statement *ir.Run, points []*point) (results []result.Result, err error) {
+func runPosterior(ctx context.Context, _ *Runner, statement *ir.Run, points []*point) (results []result.Result, err error) {
 	for _, p := range points {
 		request := fitRequest{point: p, draws: int(number(statement, "draws", defaultDraws)), level: number(statement, "level", defaultLevel)}
 		if err := p.HoldsDraws(request.draws, statement.Place); err != nil {
