@@ -109,13 +109,13 @@ func (f *Features) Through(x *ir.Node, ix Index, spread Spread) Moments {
 	moments := func(image func(seed *ir.Node) *ir.Node) Moments {
 		seed := g.Identity(f.Entry, factor)
 		if spread.Cov != nil {
-			return Moments{Mean: mean, Cov: ix.Outer(image(seed), image(spread.Cov.Rename(f.Pair, factor)), factor)}
+			return Moments{Mean: mean, Cov: ir.ShareLookups(ix.Outer(image(seed), image(spread.Cov.Rename(f.Pair, factor)), factor))}
 		}
 		if spread.Root != nil {
 			seed = spread.Root.Rename(f.Pair, factor)
 		}
 		loadings := image(seed)
-		return Moments{Mean: mean, Cov: ix.Outer(loadings, loadings, factor), Loadings: loadings, Factor: factor}
+		return Moments{Mean: mean, Cov: ir.ShareLookups(ix.Outer(loadings, loadings, factor)), Loadings: loadings, Factor: factor}
 	}
 	backwards := moments(func(seed *ir.Node) *ir.Node { return ir.Contract(jacobian, seed, f.Entry) })
 	forwards := moments(func(seed *ir.Node) *ir.Node {
