@@ -58,6 +58,19 @@ func gather(entries, table, index []float64) {
 
 // scatter reports whether it left out an entry other than 0.
 func scatter(entries, table, index []float64) (lost bool) {
+	// A processor may hold each load back until it knows where all earlier stores go, so read positions ahead.
+	for n := uint(len(table)); len(index) >= 6 && len(entries) >= 6; index, entries = index[6:], entries[6:] {
+		a, b, c, d, e, f := uint(int(index[0])), uint(int(index[1])), uint(int(index[2])), uint(int(index[3])), uint(int(index[4])), uint(int(index[5]))
+		if sum := index[0] + index[1] + index[2] + index[3] + index[4] + index[5]; a >= n || b >= n || c >= n || d >= n || e >= n || f >= n || math.IsNaN(sum) {
+			break
+		}
+		table[a] += entries[0]
+		table[b] += entries[1]
+		table[c] += entries[2]
+		table[d] += entries[3]
+		table[e] += entries[4]
+		table[f] += entries[5]
+	}
 	entries = entries[:len(index)]
 	for i, position := range index {
 		if k := int(position); position >= 0 && uint(k) < uint(len(table)) {

@@ -2,6 +2,7 @@
 package likelihood
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/hbm-lang/hbm/backends/lanes"
@@ -64,10 +65,24 @@ const maxForward = 3
 func differentiate(model *plan.Model, total *ir.Node) (value, gradient *ir.Node) {
 	value, parts := ir.Gradient(total, model.Leaves()...)
 	gradient = ir.Flatten(ir.NewDim("parameter", len(model.Names), ir.Inner), ir.ShapesOf(model.Leaves()), parts)
-	if len(model.Names) <= maxForward {
-		if values, slopes, _ := model.Differentiate(total); ir.StagedCost(slopes...) < ir.StagedCost(gradient) {
-			return values[0], slopes[0]
+	if len(model.Names) > maxForward {
+		return value, gradient
+	}
+	// One pass for each parameter leaves out what that parameter does not move.
+	entry, slopes := ir.NewDim("parameter", len(model.Names), ir.Inner), make([]*ir.Node, len(model.Names))
+	for k := range slopes {
+		unit := make([]*ir.Node, len(slopes))
+		for i := range unit {
+			unit[i] = model.Graph.Number(0)
 		}
+		unit[k] = model.Graph.Number(1)
+		seeds := model.Unstack(ir.Stack(entry, unit...), entry)
+		maps.DeleteFunc(seeds, func(_, seed *ir.Node) bool { return seed.IsZero() })
+		_, tangents := ir.Forward(seeds, total)
+		slopes[k] = tangents[0]
+	}
+	if forward := ir.Stack(entry, slopes...); ir.StagedCost(total, forward) < ir.StagedCost(value, gradient) {
+		return total, forward
 	}
 	return value, gradient
 }
