@@ -99,12 +99,33 @@ func dotsRun(loops nest, depth loop) func(out, a, b []float64) {
 // lanewiseRun serves operands that both vary along the lanes.
 func lanewiseRun(loops nest, depth loop) func(out, a, b []float64) {
 	loops, cols := loops.pop()
+	if outer, rows := loops.pop(); rows.count > 2*depth.count && depth.count*cols.count < 256 {
+		return shallowRun(outer.starts(), rows, cols, depth)
+	}
 	starts := loops.starts()
 	return func(out, a, b []float64) {
 		for _, at := range starts {
 			vec.SumProducts(out[at[inResult]:],
 				vec.Operand{Data: a[at[inLeft]:], Row: depth.stride[inLeft], Col: 1},
 				vec.Operand{Data: b[at[inRight]:], Row: depth.stride[inRight], Col: 1}, depth.count, cols.count)
+		}
+	}
+}
+
+// shallowRun is lanewiseRun for short sums of many rows, which it adds up one term at a time.
+func shallowRun(starts []offsets, rows, cols, depth loop) func(out, a, b []float64) {
+	return func(out, a, b []float64) {
+		for _, at := range starts {
+			sums := out[at[inResult]:]
+			for k := range depth.count {
+				left := dense(a[at[inLeft]+k*depth.stride[inLeft]:], rows.stride[inLeft])
+				right := dense(b[at[inRight]+k*depth.stride[inRight]:], rows.stride[inRight])
+				if k == 0 {
+					vec.Binary(vec.Mul, sums, left, right, rows.count, cols.count)
+				} else {
+					vec.MulAdd(sums, left, right, dense(sums, cols.count), rows.count, cols.count)
+				}
+			}
 		}
 	}
 }

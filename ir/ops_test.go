@@ -87,20 +87,26 @@ func TestEveryOpConforms(t *testing.T) {
 }
 
 func TestMatricesMatchGonum(t *testing.T) {
+	for _, n := range []int{7, 41} {
+		testMatrices(t, n)
+	}
+}
+
+func testMatrices(t *testing.T, n int) {
 	f := newFixture()
-	i, j := ir.NewDim("i", 7, ir.Grid), ir.NewDim("j", 7, ir.Grid)
+	i, j := ir.NewDim("i", n, ir.Grid), ir.NewDim("j", n, ir.Grid)
 	matrix := ir.Factor(f.definite(i, j), i, j)
 	var want mat.Cholesky
 	var lower mat.TriDense
 	var inverse mat.SymDense
-	if !want.Factorize(mat.NewSymDense(7, f.value(matrix.Matrix))) || want.InverseTo(&inverse) != nil {
+	if !want.Factorize(mat.NewSymDense(n, f.value(matrix.Matrix))) || want.InverseTo(&inverse) != nil {
 		t.Fatal("the test matrix is not positive definite")
 	}
 	want.LTo(&lower)
-	if !mat.EqualApprox(mat.NewDense(7, 7, f.value(matrix.Lower)), &lower, 1e-12) {
+	if !mat.EqualApprox(mat.NewDense(n, n, f.value(matrix.Lower)), &lower, 1e-12) {
 		t.Error("the factor differs")
 	}
-	if !mat.EqualApprox(mat.NewDense(7, 7, f.value(matrix.Inverse())), &inverse, 1e-12) {
+	if !mat.EqualApprox(mat.NewDense(n, n, f.value(matrix.Inverse())), &inverse, 1e-12) {
 		t.Error("the inverse differs")
 	}
 	if got := f.value(matrix.LogDet())[0]; math.Abs(got-want.LogDet()) > 1e-12 {

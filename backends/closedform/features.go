@@ -100,10 +100,16 @@ func (f *Features) jacobian(x *ir.Node, ix Index) *ir.Node {
 	return gradient[0].Rename(pass, ix.Entry)
 }
 
+// fewFactors is the number below which factors are too few to be vector lanes, and go outermost.
+const fewFactors = 8
+
 // Through returns the moments of an x that is linear in the features' leaf. It pushes the spread
 // forwards through x, or pulls x's entries back to the features, whichever costs less.
 func (f *Features) Through(x *ir.Node, ix Index, spread Spread) Moments {
 	g, factor := x.Graph, ir.NewDim("factor", f.Entry.Len, ir.Sample)
+	if f.Entry.Len < fewFactors && f.Entry.Len < ix.Entry.Len {
+		factor = ir.NewDim("factor", f.Entry.Len, ir.Direction)
+	}
 	x = x.Expand(ix.Entry)
 	mean, jacobian := ir.Substitution{f.Leaf: spread.Mean}.Of(x), f.jacobian(x, ix)
 	moments := func(image func(seed *ir.Node) *ir.Node) Moments {

@@ -36,7 +36,8 @@ func (m *Machine) forget(leaf *ir.Node) {
 	}
 }
 
-// maxStored bounds the entries, for each member, of a value that is stored in place of being recomputed.
+// maxStored bounds the entries, for each member, of a value that is stored in place of being recomputed,
+// unless the members' own data are longer.
 const maxStored = 256
 
 // Repeated is a program that runs over the same table for many parameter values. What runs over the
@@ -49,10 +50,16 @@ type Repeated struct {
 
 // CompileRepeated is Compile for outputs that are to be run many times on one table.
 func CompileRepeated(outputs ...*ir.Node) (*Repeated, error) {
+	limit := maxStored
+	for _, leaf := range ir.Leaves(ir.Covariate|ir.Observed, outputs...) {
+		if inBatch(leaf) {
+			limit = max(limit, leaf.Shape.Size())
+		}
+	}
 	fixed := ir.Frontier(ir.Supplied, func(n *ir.Node) bool {
 		size := n.Shape.Size()
 		return !n.DependsOn(ir.Parameter) && (inBatch(n) || reduces(n)) &&
-			size <= maxStored && ir.Work(ir.Supplied, n) > 2*float64(size)
+			size <= limit && ir.Work(ir.Supplied, n) > 2*float64(size)
 	}, outputs...)
 	r, with := &Repeated{}, ir.Substitution{}
 	for _, n := range fixed {

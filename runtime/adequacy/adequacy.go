@@ -60,12 +60,12 @@ func Check(ctx context.Context, s *surrogate.Surrogate, theta []float64, key uin
 	if simulated == nil {
 		return nil, err
 	}
-	curvature, err := s.Curvature(theta)
+	curvature, err := s.PlainCurvature(theta)
 	if err != nil {
 		return nil, err
 	}
 	c := comparison{seen, simulated, s.Model.Names, s.Cohorts[len(s.Cohorts)-1].Unit.EntryNames()}
-	return c.judge(curvature.Value, func(unit int) string { return s.Set.Set.Describe(units[unit]) }), nil
+	return c.judge(curvature, func(unit int) string { return s.Set.Set.Describe(units[unit]) }), nil
 }
 
 // residuals returns those of some units, with the observations that observe gives them. It returns nil if

@@ -74,11 +74,11 @@ const (
 // ratio on the way to the posterior's mode.
 func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *peak) (anchor, error) {
 	units, at := float64(s.Units()), p.theta
-	v, err := s.Curvature(at)
+	v, err := s.PlainCurvature(at)
 	if err != nil {
 		return anchor{}, err
 	}
-	if p.flatDirection(scaled(v.Value, units)) != nil {
+	if p.flatDirection(scaled(v, units)) != nil {
 		at = floats.AddScaledTo(make([]float64, len(at)), scaled(at, 1-towardsMode), towardsMode, p.centre)
 	}
 	a := anchor{peak: p}

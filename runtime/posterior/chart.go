@@ -164,13 +164,13 @@ func (f *Fitter) information(ctx context.Context, theta []float64) (*surrogate.I
 		if !c.reaches(theta) {
 			continue
 		}
-		v, err := f.surrogate.Curvature(theta)
+		v, err := f.surrogate.PlainCurvature(theta)
 		if err != nil {
 			return nil, err
 		}
-		if j := c.scaled(c.sandwich(v.Value, 0.5, c.mapped(c.logRatio(theta), math.Exp)), -1); simulate.Finite(j) {
+		if j := c.scaled(c.sandwich(v, 0.5, c.mapped(c.logRatio(theta), math.Exp)), -1); simulate.Finite(j) {
 			figure := func(value []float64) surrogate.Figure { return surrogate.Figure{Value: value} }
-			return &surrogate.Information{V: figure(v.Value), J: figure(j), G: figure(surrogate.Godambe(v.Value, j)), Settled: true}, nil
+			return &surrogate.Information{V: figure(v), J: figure(j), G: figure(surrogate.Godambe(v, j)), Settled: true}, nil
 		}
 	}
 	return f.surrogate.Calibration(ctx, theta)

@@ -87,8 +87,8 @@ func (l *landscape) fit(ctx context.Context, name string, draws int) (fit *Fit, 
 	case name == Exact:
 		information, err = observedInformation(like, l.best())
 	default:
-		v, failure := l.surrogate.Curvature(l.best().theta)
-		information, err = scaled(v.Corrected(), float64(l.Design.Units())), failure
+		v, failure := l.surrogate.PlainCurvature(l.best().theta)
+		information, err = scaled(v, float64(l.Design.Units())), failure
 	}
 	if err != nil {
 		return nil, err
@@ -127,8 +127,8 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 	if l.Design.Units() == 1 {
 		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")
 	}
-	v, err := l.surrogate.Curvature(best.theta)
-	if information = scaled(v.Value, float64(l.Design.Units())); best.flatDirection(information) == nil {
+	v, err := l.surrogate.PlainCurvature(best.theta)
+	if information = scaled(v, float64(l.Design.Units())); best.flatDirection(information) == nil {
 		information = scaled(best.info.G.Value, float64(l.Design.Units()))
 	}
 	return like, information, err

@@ -27,6 +27,10 @@ func slopesOf(u *plan.Unit, graph *moments.Graph) (*slopes, error) {
 		values, d, along := u.Model.Differentiate(n.mean, n.cov)
 		s := &slopes{withCovariance(u, values[0], values[1]), d[0], d[1], along, ir.NewDim("parameter", along.Len, ir.Direction), nil}
 
+		if n.lowRank != nil && u.Entry.Len > 8*n.lowRank.factor.Entry.Len {
+			s.curvature = s.lowRankCurvature(*n.lowRank, n.mean)
+			return s, nil
+		}
 		// V = ∂μᵀ·Σ⁻¹·∂μ + ½ tr(Σ⁻¹·∂Σ·Σ⁻¹·∂Σ)
 		ratio := s.solve(s.covSlope)
 		transposed, entries := ratio, ir.Shape{u.Entry}
@@ -55,31 +59,38 @@ func (s *slopes) score(x *ir.Node) *ir.Node {
 
 type curvatureKey struct{ total *ir.Node }
 
-// Curvature returns V, averaged over the units. The moments must hold at θ.
+// Curvature returns V, averaged over the units, with its error. The moments must hold at θ.
 func (s *Surrogate) Curvature(theta []float64) (simulate.Jackknife, error) {
-	return s.Jackknife(func(without int) ([]float64, error) {
-		v := make([]float64, len(theta)*len(theta))
-		for k, c := range s.Cohorts {
-			sl, err := slopesOf(c.Unit, s.Sources[k].Graph())
-			if err != nil {
-				return nil, err
-			}
-			wide, table := c.ByGroup().Table(s.ByCase(k, without))
-			table.Values[c.Unit.Weight] = c.Sizes()
-			total := ir.Contract(wide.Of(sl.curvature), c.Unit.Weight, ir.Batch)
-			program, err := plan.Keep(c.Unit, curvatureKey{total}, func() (*lanes.Program, error) { return lanes.Compile(total) })
-			if err != nil {
-				return nil, err
-			}
-			m := program.Borrow()
-			m.Load(table)
-			s.Model.Bind(m, theta)
-			if err := m.Run(table.Count, nil); err != nil {
-				return nil, err
-			}
-			floats.AddScaled(v, 1/float64(s.Units()), m.Output(0))
-			m.Release()
+	return s.Jackknife(func(without int) ([]float64, error) { return s.curvature(theta, without) })
+}
+
+// PlainCurvature is Curvature without the error, which takes most of its time.
+func (s *Surrogate) PlainCurvature(theta []float64) ([]float64, error) {
+	return s.curvature(theta, simulate.All)
+}
+
+func (s *Surrogate) curvature(theta []float64, without int) ([]float64, error) {
+	v := make([]float64, len(theta)*len(theta))
+	for k, c := range s.Cohorts {
+		sl, err := slopesOf(c.Unit, s.Sources[k].Graph())
+		if err != nil {
+			return nil, err
 		}
-		return v, nil
-	})
+		wide, table := c.ByGroup().Table(s.ByCase(k, without))
+		table.Values[c.Unit.Weight] = c.Sizes()
+		total := ir.Contract(wide.Of(sl.curvature), c.Unit.Weight, ir.Batch)
+		program, err := plan.Keep(c.Unit, curvatureKey{total}, func() (*lanes.Program, error) { return lanes.Compile(total) })
+		if err != nil {
+			return nil, err
+		}
+		m := program.Borrow()
+		m.Load(table)
+		s.Model.Bind(m, theta)
+		if err := m.Run(table.Count, nil); err != nil {
+			return nil, err
+		}
+		floats.AddScaled(v, 1/float64(s.Units()), m.Output(0))
+		m.Release()
+	}
+	return v, nil
 }

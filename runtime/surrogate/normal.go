@@ -20,6 +20,8 @@ type normal struct {
 	cov    *ir.Node
 	solve  func(b *ir.Node) *ir.Node
 	logDet *ir.Node
+	// lowRank is the same covariance in a form that is quicker to work with, or nil.
+	lowRank *lowRank
 }
 
 // masked returns x where the unit's entries are present, and otherwise fill.
@@ -36,7 +38,8 @@ func newNormal(u *plan.Unit, graph *moments.Graph) normal {
 	whole := moments.Graph{Moments: closedform.Moments{Mean: mean, Cov: ir.Select(both, graph.Cov, g.Number(0))}, Noise: noise}
 	n := withCovariance(u, mean, whole.Total(u.Index))
 	if f, _ := u.Forward(); f.Noisy && graph.Loadings != nil && 2*graph.Factor.Len <= u.Entry.Len {
-		n.useLowRank(noise, masked(u, graph.Loadings, 0), graph.Factor)
+		n.lowRank = newLowRank(u.Entry, noise, masked(u, graph.Loadings, 0), graph.Factor)
+		n.solve, n.logDet = n.lowRank.factorise()
 	}
 	return n
 }
@@ -53,18 +56,6 @@ func withCovariance(u *plan.Unit, mean, cov *ir.Node) normal {
 }
 
 func (n *normal) independent() bool { return !n.cov.Shape.Has(n.unit.Pair) }
-
-// useLowRank solves with Σ = D + L·Lᵀ through the small matrix M = I + Lᵀ·D⁻¹·L (Woodbury's identity).
-func (n *normal) useLowRank(d, loadings *ir.Node, factor *ir.Dim) {
-	entry, small := n.unit.Entry, closedform.NewIndex("factor", factor.Len)
-	loadings = loadings.Expand(factor).Rename(factor, small.Entry)
-	scaled := loadings.Div(d)
-	m := ir.Factor(small.Outer(scaled, loadings, entry).Add(d.Graph.Identity(small.Entry, small.Pair)), small.Entry, small.Pair)
-	n.logDet = m.LogDet().Add(d.Log().Sum(entry))
-	n.solve = func(b *ir.Node) *ir.Node {
-		return b.Sub(ir.Contract(loadings, m.Solve(ir.Contract(scaled, b, entry)), small.Entry)).Div(d)
-	}
-}
 
 // residual returns x − μ.
 func (n *normal) residual(x *ir.Node) *ir.Node { return masked(n.unit, x, 0).Sub(n.mean) }

@@ -96,7 +96,7 @@ func (r *Runner) addEfficient(ctx context.Context, found *result.FisherPoint, un
 
 func (r *Runner) warnUnless(settled bool, figures string) {
 	if !settled {
-		r.warnf("%s did not reach the accuracy of 1%% within the budget; see the errors", figures)
+		r.warnf("%s did not reach the accuracy of 1%% with the draws that the budget and the limits allow; see the errors", figures)
 	}
 }
 

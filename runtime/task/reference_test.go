@@ -143,3 +143,22 @@ func TestParametersThatAreLeftOutComeFromTheEstimate(t *testing.T) {
 	run := job{model: normalMean, data: "y.1,y.2\n1,3\n5,7\n", do: "moments"}.run(t)
 	within(t, "the mean", run.Results[0].(*result.Moments).Points[0].Mean[0], 4, 1e-5)
 }
+
+// n values that share a normal effect have one mean, with variance s = σ²/n + τ², and n − 1 contrasts.
+func TestInformationOfLongUnits(t *testing.T) {
+	const n, sigma, tau = 2000.0, 2.0, 0.5
+	run := job{model: `
+param mu ~ normal(0, 1)
+param sigma ~ halfnormal(1)
+param tau ~ halfnormal(1)
+unit by id {
+  latent effect ~ normal(mu, tau)
+  observe y ~ normal(effect, sigma)
+}
+data simulate(units = 3, rows = 2000) at mu = 1, sigma = 2, tau = 0.5`, do: "fisher"}.run(t)
+	v, s := run.Results[0].(*result.Fisher).Points[0].Surrogate, sigma*sigma/n+tau*tau
+	withinShare(t, "mu", v[0][0], 1/s, 1e-8)
+	withinShare(t, "sigma", v[1][1], 2*(n-1)/(sigma*sigma)+2*math.Pow(sigma/n/s, 2), 1e-8)
+	withinShare(t, "tau", v[2][2], 2*math.Pow(tau/s, 2), 1e-8)
+	withinShare(t, "sigma and tau", v[1][2], 2*sigma/n*tau/(s*s), 1e-6)
+}
