@@ -119,7 +119,7 @@ func arranger(from, to Shape, width int) func(src []float64) []float64 {
 	if sameLayout(from, to, width) {
 		return func(src []float64) []float64 { return src }
 	}
-	buffer, fill := make([]float64, to.SizeAt(width)), copier(from, to, width)
+	buffer, fill := vec.Make(to.SizeAt(width)), copier(from, to, width)
 	return func(src []float64) []float64 {
 		fill(buffer, src)
 		return buffer

@@ -1,6 +1,10 @@
 package ir
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hbm-lang/hbm/backends/vec"
+)
 
 // minLanes is the fewest lanes that are worth running without gathering more by a copy.
 const minLanes = 4
@@ -103,7 +107,7 @@ func primitiveKernel(n *Node, width int) Kernel {
 	if sameLayout(layout, n.Shape, width) {
 		return run
 	}
-	buffer, restore := make([]float64, count*size), copier(layout, n.Shape, width)
+	buffer, restore := vec.Make(count*size), copier(layout, n.Shape, width)
 	return func(out []float64, args [][]float64) error {
 		err := run(buffer, args)
 		restore(out, buffer)
