@@ -84,18 +84,36 @@ func BenchmarkCompared(b *testing.B) {
 	}
 }
 
-// benchmarkFolder runs each model in a folder as it is written.
-func benchmarkFolder(b *testing.B, folder string) {
+// modelsIn returns a workload for each model in a folder, as it is written.
+func modelsIn(b *testing.B, folder string) (workloads []workload) {
 	paths, err := filepath.Glob(filepath.Join(folder, "*.hbm"))
 	if err != nil {
 		b.Fatal(err)
 	}
 	for _, path := range paths {
-		workload{Name: strings.TrimSuffix(filepath.Base(path), ".hbm"), Model: path}.measure(b)
+		workloads = append(workloads, workload{Name: strings.TrimSuffix(filepath.Base(path), ".hbm"), Model: path})
+	}
+	return workloads
+}
+
+func BenchmarkExamples(b *testing.B) {
+	for _, w := range modelsIn(b, "../examples") {
+		w.measure(b)
 	}
 }
 
-func BenchmarkExamples(b *testing.B) { benchmarkFolder(b, "../examples") }
+// BenchmarkWide runs models of many kinds. Their const size multiplies the data.
+func BenchmarkWide(b *testing.B) {
+	for _, size := range []string{"1", "10"} {
+		for _, do := range []string{"moments", "fisher", "posterior", "coverage(replicates = 100)"} {
+			task, _, _ := strings.Cut(do, "(")
+			for _, w := range modelsIn(b, "wide") {
+				w.Name, w.Do, w.Set = fmt.Sprintf("size=%s/%s/%s", size, task, w.Name), do, map[string]string{"size": size}
+				w.measure(b)
+			}
+		}
+	}
+}
 
 const square = "models/square_integral.hbm"
 

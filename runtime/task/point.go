@@ -172,6 +172,12 @@ func (p *point) simulated(ctx context.Context) (d *design.Design, theta []float6
 	if layout.Units == 0 {
 		return nil, nil, fmt.Errorf("the number of units is not given; add \"units = …\" to the at clause")
 	}
+	lower, upper := p.Bounds()
+	for i, value := range theta {
+		if value < lower[i] || value > upper[i] {
+			p.runner.warnf("the data are simulated at %s = %g, which its prior rules out", p.Names[i], value)
+		}
+	}
 	key := random.Key(p.runner.Seed, "data")
 	if d, err = layout.Design(p.Model, key, false); err == nil {
 		d, err = simulate.Observe(ctx, p.runner.Pool, d, theta, key)

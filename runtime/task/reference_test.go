@@ -3,6 +3,7 @@ package task_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/hbm-lang/hbm/runtime/result"
@@ -158,7 +159,14 @@ unit by id {
 data simulate(units = 3, rows = 2000) at mu = 1, sigma = 2, tau = 0.5`, do: "fisher"}.run(t)
 	v, s := run.Results[0].(*result.Fisher).Points[0].Surrogate, sigma*sigma/n+tau*tau
 	withinShare(t, "mu", v[0][0], 1/s, 1e-8)
-	withinShare(t, "sigma", v[1][1], 2*(n-1)/(sigma*sigma)+2*math.Pow(sigma/n/s, 2), 1e-8)
-	withinShare(t, "tau", v[2][2], 2*math.Pow(tau/s, 2), 1e-8)
+	withinShare(t, "sigma", v[1][1], 2*(n-1)/(sigma*sigma)+2*sigma*sigma/(n*n*s*s), 1e-8)
+	withinShare(t, "tau", v[2][2], 2*tau*tau/(s*s), 1e-8)
 	withinShare(t, "sigma and tau", v[1][2], 2*sigma/n*tau/(s*s), 1e-6)
+}
+
+func TestATruthOutsideThePriorIsPointedOut(t *testing.T) {
+	run := job{model: "square_integral.hbm", do: `posterior(likelihood = "surrogate") at theta = -1`}.run(t)
+	if !slices.Contains(run.Warnings, "the data are simulated at theta = -1, which its prior rules out") {
+		t.Errorf("the warnings are %q", run.Warnings)
+	}
 }
