@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // Error is a fault of a data file.
@@ -69,7 +71,7 @@ func nearest(want string, names iter.Seq[string]) string {
 		folded := fold(name)
 		distance := least
 		if utf8.RuneCountInString(folded) < len(target)+least {
-			distance = editDistance(target, []rune(folded))
+			distance = edlib.LevenshteinDistance(string(target), folded)
 		}
 		if len(target) > 2 && strings.HasPrefix(folded, string(target)) {
 			distance = 1 // such as a name followed by its unit
@@ -79,23 +81,4 @@ func nearest(want string, names iter.Seq[string]) string {
 		}
 	}
 	return best
-}
-
-// editDistance counts the insertions, deletions and substitutions that turn a into b.
-func editDistance(a, b []rune) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range b {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
