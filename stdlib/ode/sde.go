@@ -44,17 +44,11 @@ func buildSDE(c *ir.Call) ir.Value {
 	if len(initial.Shape) > 1 || len(initial.Shape.OfKind(ir.Listed)) < len(initial.Shape) {
 		ir.Failf("initial must be a number or a list, not %v", initial.Shape)
 	}
-	d, motion := newDiffusion(c, initial), brownian(c)
+	d, motion := newDiffusion(c, initial), paths.Brownian(axis)
 	shape := initial.Shape.With(axis.Dim)
 	return &ir.Law{Name: "sde", Shape: shape, Event: shape, Draw: func(whole ir.Shape) *ir.Node {
 		return ir.FromEntries(initial.Shape, d.draw(axis, motion, initial.Entries(initial.Shape), whole.Without(shape...)))
 	}}
-}
-
-// brownian returns the law of Brownian motion on the call's axis t.
-func brownian(c *ir.Call) *ir.Law {
-	functions := paths.Functions()
-	return functions[slices.IndexFunc(functions, func(f *ir.Function) bool { return f.Name == "brownian" })].Build(c).(*ir.Law)
 }
 
 func newDiffusion(c *ir.Call, initial *ir.Node) *diffusion {

@@ -17,19 +17,21 @@ func Functions() []*ir.Function {
 		Doc:     "Standard Brownian motion, which is 0 at the start of the axis.",
 		Example: example("brownian(t)"),
 		Params:  []ir.Param{t},
-		Build:   func(c *ir.Call) ir.Value { return brownian("brownian", interval(c), freeEnd) },
+		Build:   func(c *ir.Call) ir.Value { return Brownian(c.Axis("t")) },
 	}, {
 		Name: "brownian_bridge", Group: group,
 		Doc:     "Standard Brownian motion, given that it is 0 at both ends of the axis.",
 		Example: example("brownian_bridge(t)"),
 		Params:  []ir.Param{t},
-		Build:   func(c *ir.Call) ir.Value { return brownian("brownian_bridge", interval(c), 0) },
+		Build:   func(c *ir.Call) ir.Value { return brownian("brownian_bridge", interval(c.Axis("t")), 0) },
 	}, {
 		Name: "ornstein_uhlenbeck", Group: group,
 		Doc:     "The stationary Gaussian process with mean 0 and covariance sd² exp(−rate |s − t|).",
 		Example: example("ornstein_uhlenbeck(t, rate = 3, sd = theta)"),
 		Params:  []ir.Param{t, {Name: "rate"}, {Name: "sd", Default: "1"}},
-		Build:   func(c *ir.Call) ir.Value { return ornsteinUhlenbeck(interval(c), c.Node("rate"), c.Node("sd")) },
+		Build: func(c *ir.Call) ir.Value {
+			return ornsteinUhlenbeck(interval(c.Axis("t")), c.Node("rate"), c.Node("sd"))
+		},
 	}}
 }
 
@@ -44,13 +46,16 @@ data simulate(units = 20) at theta = 2
 `
 }
 
-func interval(c *ir.Call) *ir.Axis {
-	t := c.Axis("t")
+// interval returns t, and refuses a circle.
+func interval(t *ir.Axis) *ir.Axis {
 	if t.Periodic {
 		ir.Failf("this process needs an interval, and %s is a circle; matern and gaussian_field are periodic on circles", t.Dim.Name)
 	}
 	return t
 }
+
+// Brownian returns the law of standard Brownian motion on an interval.
+func Brownian(t *ir.Axis) *ir.Law { return brownian("brownian", interval(t), freeEnd) }
 
 func brownian(name string, t *ir.Axis, free ends) *ir.Law {
 	g, walk, scale := t.Start.Graph, newWalk(t.Dim, free), t.Step().Sqrt()
