@@ -53,7 +53,7 @@ func (ev *evaluator) giveUp(at syntax.Node, mend, format string, args ...any) ir
 }
 
 // report records an error with the calls that led to it. An error in the
-// library's text is moved to the user's call.
+// library's text is moved to the user's call, which gets only the first.
 func (ev *evaluator) report(d syntax.Diagnostic) {
 	ev.failures++
 	if ev.stopped {
@@ -65,6 +65,9 @@ func (ev *evaluator) report(d syntax.Diagnostic) {
 	}
 	if len(calls) < len(ev.calls) {
 		entry := ev.calls[len(calls)]
+		if n := len(ev.errors); n > 0 && ev.errors[n-1].Span == entry.site {
+			return
+		}
 		d.Notes = append(d.Notes, syntax.Note{Span: d.Span, Message: "in the library's definition"})
 		d.Span, d.Message = entry.site, entry.name+": "+d.Message
 	}

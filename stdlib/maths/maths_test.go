@@ -1,12 +1,14 @@
 package maths_test
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"testing"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/ir/irtest"
+	"github.com/hbm-lang/hbm/lang/syntax"
 	"github.com/hbm-lang/hbm/stdlib/internal/libtest"
 	"github.com/hbm-lang/hbm/stdlib/maths"
 )
@@ -130,5 +132,12 @@ func TestAValueMaySupplyItsOwnMean(t *testing.T) {
 	m := measure{g.Number(7)}
 	if !mean.Params[0].Type.Accepts(m) || mean.Build(&ir.Call{Graph: g, Args: map[string][]ir.Value{"x": {m}}}) != m.mean {
 		t.Error("mean does not ask the value")
+	}
+}
+
+func TestAFaultyCallOfADefinitionInHbmIsOneError(t *testing.T) {
+	_, err := libtest.Check(`unit { observe y ~ normal(tan("x"), 1) }`, nil)
+	if all, _ := errors.AsType[syntax.Diagnostics](err); len(all) != 1 || all[0].Span.Text() != `tan("x")` {
+		t.Errorf("got %v, want one error at the call", err)
 	}
 }

@@ -1,8 +1,6 @@
 package maths
 
 import (
-	"math"
-
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/stdlib/maths/special"
 )
@@ -13,16 +11,13 @@ func pointwiseFunctions() []*ir.Function {
 		unary("expm1", "exp(x) − 1, accurate near 0.", (*ir.Node).Expm1),
 		unary("log", "The natural logarithm.", (*ir.Node).Log),
 		unary("log1p", "log(1 + x), accurate near 0.", (*ir.Node).Log1p),
-		unary("log10", "The logarithm to base 10.", func(x *ir.Node) *ir.Node { return x.Log().Div(x.Graph.Number(math.Ln10)) }),
 		unary("sqrt", "The square root.", (*ir.Node).Sqrt),
 		unary("abs", "The absolute value.", (*ir.Node).Abs),
 		unary("floor", "The greatest whole number that is at most x.", (*ir.Node).Floor),
 		unary("sin", "The sine of an angle in radians.", (*ir.Node).Sin),
 		unary("cos", "The cosine of an angle in radians.", (*ir.Node).Cos),
-		unary("tan", "The tangent of an angle in radians.", func(x *ir.Node) *ir.Node { return x.Sin().Div(x.Cos()) }),
 		unary("tanh", "The hyperbolic tangent.", (*ir.Node).Tanh),
 		unary("logistic", "1/(1 + exp(−x)), the inverse of `logit`.", (*ir.Node).Logistic),
-		unary("logit", "log(x/(1 − x)), the log odds.", special.Logit),
 		unary("softplus", "log(1 + exp(x)), without overflow.", (*ir.Node).Softplus),
 		unary("erf", "The error function.", special.Erf),
 		unary("lgamma", "The logarithm of the absolute value of the gamma function.", special.LogGamma),
