@@ -22,7 +22,7 @@ type level struct {
 }
 
 // wellNested checks that brackets pair and that the tree will stay within
-// MaxNesting, so that nothing which walks it can run out of stack.
+// maxNesting, so that nothing which walks it can run out of stack.
 func (p *parser) wellNested(tokens []lexer.Token) bool {
 	if slices.ContainsFunc(tokens, func(t lexer.Token) bool { return t.Type == brokenToken }) {
 		return false
@@ -48,9 +48,9 @@ func (p *parser) wellNested(tokens []lexer.Token) bool {
 			top.operators++
 		}
 		top.height = max(top.height, top.operators+top.inner)
-		if len(stack)+top.height > MaxNesting {
+		if len(stack)+top.height > maxNesting {
 			p.fail(p.span(t), "name some of its parts with let",
-				"the expression is nested deeper than the limit of %d brackets and operators", MaxNesting)
+				"the expression is nested deeper than the limit of %d brackets and operators", maxNesting)
 			return false
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // Limits on a source. Both are checked before the grammar runs.
 const (
 	MaxSourceBytes = 1 << 20
-	MaxNesting     = 1000 // brackets and chained operators around any one operand
+	maxNesting     = 1000 // brackets and chained operators around any one operand
 	maxNameBytes   = 200
 )
 

@@ -56,7 +56,7 @@ func TestGaussRulesIntegratePolynomials(t *testing.T) {
 
 func points(s *Sobol, dim int, first uint64, n int) []float64 {
 	u := make([]float64, n)
-	s.Uniforms(u, dim, first)
+	s.uniforms(u, dim, first)
 	return u
 }
 

@@ -29,9 +29,9 @@ func NewSobol(key uint64, dims int) *Sobol {
 	return s
 }
 
-// Uniforms fills dst with coordinate dim of the points first, first+1, ….
+// uniforms fills dst with coordinate dim of the points first, first+1, ….
 // The values are the midpoints of 2⁵² equal cells of (0, 1).
-func (s *Sobol) Uniforms(dst []float64, dim int, first uint64) {
+func (s *Sobol) uniforms(dst []float64, dim int, first uint64) {
 	c := &s.coordinates[dim]
 	columns := c.leading[:]
 	var all matrix
@@ -50,9 +50,9 @@ func (s *Sobol) Uniforms(dst []float64, dim int, first uint64) {
 	}
 }
 
-// Normals is [Sobol.Uniforms] followed by the standard normal quantile.
+// Normals fills dst with the standard normal quantiles of coordinate dim of the points first, first+1, ….
 func (s *Sobol) Normals(dst []float64, dim int, first uint64) {
-	s.Uniforms(dst, dim, first)
+	s.uniforms(dst, dim, first)
 	vec.Unary(vec.NormalQuantile, dst, dst)
 }
 

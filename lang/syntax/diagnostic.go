@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/width"
 )
 
-// MaxDiagnostics is how many errors are collected before the rest are dropped.
-const MaxDiagnostics = 100
+// maxDiagnostics is how many errors are collected before the rest are dropped.
+const maxDiagnostics = 100
 
 // Diagnostic is one error in a source.
 type Diagnostic struct {
@@ -52,7 +52,7 @@ func (ds *Diagnostics) Add(d Diagnostic) {
 }
 
 // Full reports whether further errors would be dropped.
-func (ds Diagnostics) Full() bool { return len(ds) >= MaxDiagnostics }
+func (ds Diagnostics) Full() bool { return len(ds) >= maxDiagnostics }
 
 // Err returns the errors in order of file and position, or nil if there are none.
 func (ds Diagnostics) Err() error {

@@ -54,7 +54,7 @@ func (d *document) addFisher(r *result.Fisher) {
 
 func (d *document) addCoverage(r *result.Coverage) {
 	subject := "Coverage over " + count(r.Replicates, "simulated data set") + fixedAt(r.Points[0].At)
-	d.Findings = append(d.Findings, finding{Subject: subject, Sentences: CoverageVerdict(r)})
+	d.Findings = append(d.Findings, finding{Subject: subject, Sentences: coverageVerdict(r)})
 	s := d.section(subject)
 	draw(d, s, r, figures.Calibration, figures.CoverageSweep)
 	s.add(coverageGrid(r))

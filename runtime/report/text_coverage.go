@@ -27,14 +27,14 @@ func (p *page) coverage(model string, r *result.Coverage) {
 		p.table("llr", rows)
 	}
 	p.line("")
-	for _, sentence := range CoverageVerdict(r) {
+	for _, sentence := range coverageVerdict(r) {
 		p.line("%s", sentence)
 	}
 }
 
-// CoverageVerdict says for each likelihood whether its intervals keep their promise, or where they are
+// coverageVerdict says for each likelihood whether its intervals keep their promise, or where they are
 // furthest from it.
-func CoverageVerdict(r *result.Coverage) (sentences []string) {
+func coverageVerdict(r *result.Coverage) (sentences []string) {
 	const errorsApart = 3
 	level := float64(r.Level)
 	chance := errorsApart * math.Sqrt(level*(1-level)/float64(r.Replicates))

@@ -12,15 +12,15 @@ import (
 	"path/filepath"
 )
 
-// Format is the version of every file that this package defines.
-const Format = 1
+// formatVersion is the version of every file that this package defines.
+const formatVersion = 1
 
 // versioned opens each JSON file.
 type versioned struct {
 	Format int `json:"format"`
 }
 
-var current = versioned{Format}
+var current = versioned{formatVersion}
 
 func (v versioned) format() int { return v.Format }
 
@@ -88,8 +88,8 @@ func readJSON(path string, d document) error {
 	if err := json.Unmarshal(text, d); err != nil {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if d.format() != Format {
-		return fmt.Errorf("%s has format %d, and this hbm reads format %d", path, d.format(), Format)
+	if d.format() != formatVersion {
+		return fmt.Errorf("%s has format %d, and this hbm reads format %d", path, d.format(), formatVersion)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ const (
 	syncEvery = 5 * time.Second
 )
 
-var jobsOpening = fmt.Sprintf("hbm jobs %d\n", Format)
+var jobsOpening = fmt.Sprintf("hbm jobs %d\n", formatVersion)
 
 // recordHead opens a record. Count values follow it, and then the CRC-32 of the fingerprint, head and values.
 type recordHead struct {

@@ -149,7 +149,7 @@ func TestOnlyShardsShareAFolder(t *testing.T) {
 
 func TestALaterFormatIsRefused(t *testing.T) {
 	f := opened(t, t.TempDir())
-	must(t, f.writeJSON(ledgerFile, ledger{versioned: versioned{Format + 1}}))
+	must(t, f.writeJSON(ledgerFile, ledger{versioned: versioned{formatVersion + 1}}))
 	refused(t, f.check(), "has format 2")
 }
 

@@ -17,9 +17,9 @@ func continuousFunctions() []*ir.Function {
 		function("exponential", "The exponential law, with mean 1/rate.", "exponential(theta)",
 			func(a []*ir.Node) *ir.Law { return exponential(a[0]) }, rate),
 		function("gamma", "The gamma law, with mean shape/rate.", "gamma(3, theta)",
-			func(a []*ir.Node) *ir.Law { return Gamma(a[0], a[1]) }, ir.Param{Name: "shape"}, rate),
+			func(a []*ir.Node) *ir.Law { return gammaLaw(a[0], a[1]) }, ir.Param{Name: "shape"}, rate),
 		function("beta", "The beta law on 0 to 1, with mean a/(a + b).", "beta(10 * theta, 3)",
-			func(a []*ir.Node) *ir.Law { return Beta(a[0], a[1]) }, a, b),
+			func(a []*ir.Node) *ir.Law { return betaLaw(a[0], a[1]) }, a, b),
 		{
 			Name: "flat", Group: group,
 			Doc:     "The improper prior with the same density everywhere. Nothing can be drawn from it.",
@@ -78,8 +78,8 @@ func exponential(rate *ir.Node) *ir.Law {
 	}, func(z *ir.Node) *ir.Node { return special.LogNormalCDF(z.Neg()).Mul(mean.Neg()) })
 }
 
-// Gamma returns the gamma law with mean shape/rate.
-func Gamma(shape, rate *ir.Node) *ir.Law {
+// gammaLaw returns the gamma law with mean shape/rate.
+func gammaLaw(shape, rate *ir.Node) *ir.Law {
 	g, dims := rate.Graph, ir.Joined(shape, rate)
 	shape, rate = positive(shape, "the shape of gamma"), positive(rate, "the rate of gamma")
 	law := ir.Law{
@@ -94,8 +94,8 @@ func Gamma(shape, rate *ir.Node) *ir.Law {
 	})
 }
 
-// Beta returns the beta law with mean a/(a + b).
-func Beta(a, b *ir.Node) *ir.Law {
+// betaLaw returns the beta law with mean a/(a + b).
+func betaLaw(a, b *ir.Node) *ir.Law {
 	g, shape := a.Graph, ir.Joined(a, b)
 	a, b = positive(a, "the a of beta"), positive(b, "the b of beta")
 	total := a.Add(b)

@@ -98,7 +98,7 @@ func lkj(n int, eta *ir.Node) *ir.Law {
 	v := newVine(eta.Graph, n)
 	eta = positive(eta, "the eta of lkj")
 	b, event := eta.Add(v.columnOf.Times(-0.5).Plus(float64(n-2)/2)), ir.Shape{v.row, v.col}
-	partial := stretched(Beta(b, b))
+	partial := stretched(betaLaw(b, b))
 	logNormaliser := b.Times(2).Plus(-1).Times(math.Ln2).Add(special.LogBeta(b, b)).Sum(v.pairs)
 	return &ir.Law{
 		Name: "lkj", Shape: event, Event: event, Lower: partial.Lower, Upper: partial.Upper,

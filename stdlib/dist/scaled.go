@@ -11,7 +11,7 @@ func scaledFunctions() []*ir.Function {
 	location, scale := ir.Param{Name: "location"}, ir.Param{Name: "scale"}
 	return []*ir.Function{
 		function("normal", "The normal law.", "normal(theta, 1)",
-			func(a []*ir.Node) *ir.Law { return Normal(a[0], a[1]) }, ir.Param{Name: "mean"}, ir.Param{Name: "sd"}),
+			func(a []*ir.Node) *ir.Law { return normal("normal", a[0], a[1]) }, ir.Param{Name: "mean"}, ir.Param{Name: "sd"}),
 		function("halfnormal", "The law of the absolute value of normal(0, sd).", "halfnormal(theta)",
 			func(a []*ir.Node) *ir.Law { return halfNormal(a[0]) }, ir.Param{Name: "sd"}),
 		function("cauchy", "The Cauchy law, which has no mean.", "cauchy(theta, 1)",
@@ -56,9 +56,6 @@ func (s standard) at(location, scale *ir.Node) *ir.Law {
 	}
 	return completed(scale.Graph, law, func(z *ir.Node) *ir.Node { return location.Add(loose.Mul(s.fromNormal(z))) })
 }
-
-// Normal returns the normal law.
-func Normal(mean, sd *ir.Node) *ir.Law { return normal("normal", mean, sd) }
 
 func normal(name string, mean, sd *ir.Node) *ir.Law {
 	g := sd.Graph
