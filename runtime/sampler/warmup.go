@@ -13,7 +13,7 @@ const (
 	firstWindow  = 20     // transitions of each walker; later windows double
 	warmupEffort = 300000 // leapfrogs, past which no window is begun
 	maxWindows   = 6
-	leapLimit    = 300// the largest dimension in which leaps are tried
+	leapLimit    = 300 // the largest dimension in which leaps are tried
 	trialLeaps   = 30
 )
 
