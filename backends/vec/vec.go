@@ -51,6 +51,9 @@ type Operand struct {
 	Row, Col int
 }
 
+// Dense views data as rows of cols entries, end to end.
+func Dense(data []float64, cols int) Operand { return Operand{Data: data, Row: cols, Col: 1} }
+
 func (a *Operand) at(r, c int) float64 { return a.Data[r*a.Row+c*a.Col] }
 
 // covers reports whether the view is sound for a shape that is not empty.

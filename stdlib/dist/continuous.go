@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/maths/special"
 )
 
@@ -67,7 +68,7 @@ func uniform(a, b *ir.Node) *ir.Law {
 }
 
 func exponential(rate *ir.Node) *ir.Law {
-	checked := positive(rate, "the rate of exponential")
+	checked := guard.Positive(rate, "the rate of exponential")
 	mean := checked.Reciprocal()
 	logSurvival := func(x *ir.Node) *ir.Node { return checked.Neg().Mul(x) }
 	return completed(rate.Graph, ir.Law{
@@ -81,7 +82,7 @@ func exponential(rate *ir.Node) *ir.Law {
 // gammaLaw returns the gamma law with mean shape/rate.
 func gammaLaw(shape, rate *ir.Node) *ir.Law {
 	g, dims := rate.Graph, ir.Joined(shape, rate)
-	shape, rate = positive(shape, "the shape of gamma"), positive(rate, "the rate of gamma")
+	shape, rate = guard.Positive(shape, "the shape of gamma"), guard.Positive(rate, "the rate of gamma")
 	law := ir.Law{
 		Name: "gamma", Shape: dims, Lower: g.Number(0), Mean: shape.Div(rate), Variance: shape.Div(rate.Square()),
 		LogDensity: func(x *ir.Node) *ir.Node {
@@ -97,7 +98,7 @@ func gammaLaw(shape, rate *ir.Node) *ir.Law {
 // betaLaw returns the beta law with mean a/(a + b).
 func betaLaw(a, b *ir.Node) *ir.Law {
 	g, shape := a.Graph, ir.Joined(a, b)
-	a, b = positive(a, "the a of beta"), positive(b, "the b of beta")
+	a, b = guard.Positive(a, "the a of beta"), guard.Positive(b, "the b of beta")
 	total := a.Add(b)
 	law := ir.Law{
 		Name: "beta", Shape: shape, Lower: g.Number(0), Upper: g.Number(1),

@@ -37,11 +37,6 @@ func observed(law string) string {
 	return "param theta ~ uniform(0.1, 0.9)\nunit {\n  observe y ~ " + law + "\n}\ndata simulate(units = 50) at theta = 0.5\n"
 }
 
-// positive guards an argument, which is named as in "the rate of gamma".
-func positive(x *ir.Node, argument string) *ir.Node {
-	return x.Require(x.Positive(), argument+" must be positive")
-}
-
 func nonNegative(x *ir.Node) *ir.Node { return x.Graph.Number(0).LessEqual(x) }
 
 // within returns the condition lower ≤ x ≤ upper, where nil is no bound.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/maths"
 	"github.com/hbm-lang/hbm/stdlib/maths/special"
 )
@@ -96,7 +97,7 @@ func (v vine) hasUnitDiagonal(matrix *ir.Node) *ir.Node {
 // extended onion method": the partial correlations are independent, each a beta(b, b) stretched to ±1.
 func lkj(n int, eta *ir.Node) *ir.Law {
 	v := newVine(eta.Graph, n)
-	eta = positive(eta, "the eta of lkj")
+	eta = guard.Positive(eta, "the eta of lkj")
 	b, event := eta.Add(v.columnOf.Times(-0.5).Plus(float64(n-2)/2)), ir.Shape{v.row, v.col}
 	partial := stretched(betaLaw(b, b))
 	logNormaliser := b.Times(2).Plus(-1).Times(math.Ln2).Add(special.LogBeta(b, b)).Sum(v.pairs)

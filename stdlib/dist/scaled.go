@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/maths/special"
 )
 
@@ -133,7 +134,7 @@ func odd(x *ir.Node, f func(magnitude *ir.Node) *ir.Node) *ir.Node {
 
 // studentT uses that U = √df·sinh(t/2), where t is the logit of a beta(df/2, df/2) variable.
 func studentT(df, location, scale *ir.Node) *ir.Law {
-	g, df := df.Graph, positive(df, "the df of student_t")
+	g, df := df.Graph, guard.Positive(df, "the df of student_t")
 	half, root := df.Times(0.5), df.Sqrt()
 	s := standard{
 		name: "student_t", scaleName: "scale", shape: df.Shape,

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
@@ -12,7 +13,7 @@ func buildAutocovariance(c *ir.Call) ir.Value {
 	if len(lags.Shape) > 1 || len(lags.Shape.OfKind(ir.Listed)) != len(lags.Shape) {
 		ir.Failf("lags must be a number or a list, not %v", lags.Shape)
 	}
-	lags = nonnegative(lags, "lags")
+	lags = guard.NonNegative(lags, "lags")
 	if len(u.Shape) == 0 {
 		ir.Failf("u must be a field, a list or a value for each row, not a number")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/stdlib/fields/hartley"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
@@ -88,7 +89,7 @@ func fractionalByTransform(t *ir.Axis, hurst *ir.Node) generator {
 func buildRiemannLiouville(c *ir.Call) ir.Value {
 	t := timeAxis(c)
 	event := ir.Shape{t.Dim}
-	alpha, sd := uniform(c, "alpha", event), nonnegative(uniform(c, "polynomial_sd", event), "polynomial_sd")
+	alpha, sd := uniform(c, "alpha", event), guard.NonNegative(uniform(c, "polynomial_sd", event), "polynomial_sd")
 	ir.Joined(alpha, sd)
 	alpha = alpha.Require(between(alpha, minAlpha, maxAlpha), fmt.Sprintf("alpha must be from %g to %d", minAlpha, maxAlpha))
 	return riemannLiouville(t, alpha, sd).law(c.Graph, "riemann_liouville", event, alpha, sd)

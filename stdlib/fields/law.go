@@ -84,16 +84,6 @@ func uniform(c *ir.Call, name string, event ir.Shape) *ir.Node {
 	return x
 }
 
-// positive guards an argument that must be above 0.
-func positive(x *ir.Node, name string) *ir.Node {
-	return x.Require(x.Positive(), name+" must be positive")
-}
-
-// nonnegative guards an argument that must not be below 0.
-func nonnegative(x *ir.Node, name string) *ir.Node {
-	return x.Require(x.Graph.Number(0).LessEqual(x), name+" must not be negative")
-}
-
 // between returns 1 where least ≤ x ≤ most, else 0.
 func between(x *ir.Node, least, most float64) *ir.Node {
 	return x.Graph.Number(least).LessEqual(x).Mul(x.LessEqual(x.Graph.Number(most)))

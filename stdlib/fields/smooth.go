@@ -3,6 +3,7 @@ package fields
 import (
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/stdlib/fields/hartley"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
@@ -17,7 +18,7 @@ func buildSmooth(c *ir.Call) ir.Value {
 	if len(axes) == 0 {
 		ir.Failf("u must be a field, not %v", u.Shape)
 	}
-	width := positive(uniform(c, "width", grid(axes).dims()), "width")
+	width := guard.Positive(uniform(c, "width", grid(axes).dims()), "width")
 	ir.Joined(u, width)
 	for _, axis := range axes {
 		if !u.Shape.Has(axis.Dim) {

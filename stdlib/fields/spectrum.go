@@ -7,6 +7,7 @@ import (
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/stdlib/fields/hartley"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
@@ -49,7 +50,7 @@ func modeVariances(c *ir.Call) (box, *ir.Node) {
 	if power.Shape.Meets(b.Points) {
 		ir.Failf("the spectrum must be the same at all points")
 	}
-	return b, nonnegative(power, "the spectrum").Div(b.volume)
+	return b, guard.NonNegative(power, "the spectrum").Div(b.volume)
 }
 
 // generator returns that of the nonzero modes, with the given variances.
@@ -77,7 +78,7 @@ func buildGaussianField(c *ir.Call) ir.Value {
 // buildLognormalField makes shift·(exp(g − var g/2) − 1), whose covariance is shift²·(exp(cov g) − 1).
 func buildLognormalField(c *ir.Call) ir.Value {
 	b, variances := modeVariances(c)
-	shift := positive(uniform(c, "shift", b.Points), "shift")
+	shift := guard.Positive(uniform(c, "shift", b.Points), "shift")
 	ir.Joined(shift, variances)
 	gaussian := b.logVariances(variances.Mul(b.frequency.Positive()).Div(shift.Square()))
 	half := gaussian.Sum(b.Modes).Times(0.5)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 )
 
 // The longest intervals whose covariance is factored as a matrix: once, or for each parameter value.
@@ -26,7 +27,7 @@ type family interface {
 // stationaryLaw returns the law of sd times a field with the correlation that build returns.
 func stationaryLaw(c *ir.Call, name string, build func(shapeArg func(name string) *ir.Node) family) *ir.Law {
 	axes, coordinates := places(c)
-	event, sd := ir.Joined(coordinates...), nonnegative(c.Node("sd"), "sd")
+	event, sd := ir.Joined(coordinates...), guard.NonNegative(c.Node("sd"), "sd")
 	args := []*ir.Node{sd}
 	f := build(func(name string) *ir.Node {
 		args = append(args, uniform(c, name, event))
@@ -107,7 +108,7 @@ func buildMatern(c *ir.Call) ir.Value {
 	return stationaryLaw(c, "matern", func(arg func(string) *ir.Node) family {
 		nu := arg("smoothness")
 		message := fmt.Sprintf("smoothness must be from %g to %d; beyond that use squared_exponential", minSmoothness, maxSmoothness)
-		return matern{nu.Require(between(nu, minSmoothness, maxSmoothness), message), positive(arg("length"), "length")}
+		return matern{nu.Require(between(nu, minSmoothness, maxSmoothness), message), guard.Positive(arg("length"), "length")}
 	})
 }
 
@@ -147,7 +148,7 @@ type squaredExponential struct{ length *ir.Node }
 
 func buildSquaredExponential(c *ir.Call) ir.Value {
 	return stationaryLaw(c, "squared_exponential", func(arg func(string) *ir.Node) family {
-		return squaredExponential{positive(arg("length"), "length")}
+		return squaredExponential{guard.Positive(arg("length"), "length")}
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"math/bits"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
@@ -68,5 +69,5 @@ func nonNegative(x *ir.Node, argument string) *ir.Node {
 	if x.Exponent() != nil {
 		return x
 	}
-	return x.Require(x.Graph.Number(0).LessEqual(x), argument+" must not be negative")
+	return guard.NonNegative(x, argument)
 }

@@ -4,6 +4,7 @@ package paths
 
 import (
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
@@ -69,8 +70,8 @@ func brownian(name string, t *ir.Axis, free ends) *ir.Law {
 // of a walk: independent standard normals whose slow modes come from the leading noise.
 func ornsteinUhlenbeck(t *ir.Axis, rate, sd *ir.Node) *ir.Law {
 	g, shape := rate.Graph, ir.Joined(rate, sd).With(t.Dim)
-	decay := rate.Require(rate.Positive(), "the rate of ornstein_uhlenbeck must be positive").Mul(t.Step()).Neg()
-	sd = sd.Require(g.Number(0).LessEqual(sd), "the sd of ornstein_uhlenbeck must not be negative")
+	decay := guard.Positive(rate, "the rate of ornstein_uhlenbeck").Mul(t.Step()).Neg()
+	sd = guard.NonNegative(sd, "the sd of ornstein_uhlenbeck")
 	later := g.Tabulate(t.Dim, func(i int) float64 { return float64(min(i, 1)) })
 	spread := ir.Select(later, decay.Times(2).Expm1().Neg().Sqrt(), g.Number(1))
 	walk, steps := newWalk(t.Dim, freeStart|freeEnd), increments(t.Dim)

@@ -2,6 +2,7 @@ package pde
 
 import (
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/pde/lattice"
 )
 
@@ -29,16 +30,12 @@ func divergenceForm(c *ir.Call, d *domain) *equation {
 		axis := d.axes[i]
 		step, h := d.unit(axis), axis.Step()
 		face := d.holds(step).Mul(e.volume).Div(width(axis))
-		spread := d.harmonicMean(nonNegative(diffusion, "diffusion"), step, face.Div(h.Square()))
+		spread := d.harmonicMean(guard.NonNegative(diffusion, "diffusion"), step, face.Div(h.Square()))
 		flow := drifts[i].Add(d.beyond(drifts[i], step)).Mul(face.Div(h.Times(4)))
 		weight := fitted(spread, flow)
 		e.links = append(e.links, link{step, weight.Sub(flow), weight.Add(flow)})
 	}
 	return e
-}
-
-func nonNegative(value *ir.Node, name string) *ir.Node {
-	return value.Require(value.Graph.Number(0).LessEqual(value), name+" must not be negative")
 }
 
 // harmonicMean returns factor times the harmonic mean of k at each node and one step beyond it.
@@ -119,7 +116,7 @@ func (d *domain) covariance(a *ir.Node) func(i, j int) *ir.Node {
 			if i != j {
 				return d.graph.Number(0)
 			}
-			return nonNegative(inside.Scale(diagonal[i]), "a")
+			return guard.NonNegative(inside.Scale(diagonal[i]), "a")
 		}
 	}
 	if !a.Shape.Has(columns) || len(a.Shape.OfKind(ir.Listed)) != 2 {
@@ -128,7 +125,7 @@ func (d *domain) covariance(a *ir.Node) func(i, j int) *ir.Node {
 	entry := func(i, j int) *ir.Node { return inside.Scale(a.Pick(rows, i).Pick(columns, j)) }
 	return func(i, j int) *ir.Node {
 		if i == j {
-			return nonNegative(entry(i, i), "the diagonal of a")
+			return guard.NonNegative(entry(i, i), "the diagonal of a")
 		}
 		mean, bound := entry(i, j).Add(entry(j, i)).Times(0.5), entry(i, i).Mul(entry(j, j)).Times(1+correlationSlack)
 		if mean.IsZero() {

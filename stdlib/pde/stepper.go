@@ -41,7 +41,7 @@ func (op march) Kernel(lanes ir.Lanes) ir.Kernel {
 			load := s.arg(data+steadyArg, step)
 			if len(args) > data+timedArg {
 				vec.Binary(vec.Add, s.load, load, s.arg(data+timedArg, step), op.Nodes(), lanes.Count)
-				load = dense(s.load, lanes.Count)
+				load = vec.Dense(s.load, lanes.Count)
 			}
 			if step == 1 {
 				load = s.plus(load, 1, 0)
@@ -83,8 +83,8 @@ func (s *stepper) plus(load vec.Operand, weight float64, step int) vec.Operand {
 	if step >= s.time.Len {
 		return load
 	}
-	vec.MulAdd(s.load, vec.Operand{Data: []float64{weight}}, dense(s.state(step), s.lanes.Count), load, s.Nodes(), s.lanes.Count)
-	return dense(s.load, s.lanes.Count)
+	vec.MulAdd(s.load, vec.Operand{Data: []float64{weight}}, vec.Dense(s.state(step), s.lanes.Count), load, s.Nodes(), s.lanes.Count)
+	return vec.Dense(s.load, s.lanes.Count)
 }
 
 // solve takes a step. It factors the matrix if that varies, or if the formula is not that of the step before.

@@ -55,10 +55,8 @@ func view(lanes ir.Lanes, args [][]float64, arg, row int) vec.Operand {
 	if lanes.Shared[arg] {
 		return vec.Operand{Data: args[arg][row:], Row: 1}
 	}
-	return dense(args[arg][row*lanes.Count:], lanes.Count)
+	return vec.Dense(args[arg][row*lanes.Count:], lanes.Count)
 }
-
-func dense(data []float64, lanes int) vec.Operand { return vec.Operand{Data: data, Row: lanes, Col: 1} }
 
 // views fills dst with the first arguments of a kernel.
 func views(dst []vec.Operand, lanes ir.Lanes, args [][]float64) []vec.Operand {

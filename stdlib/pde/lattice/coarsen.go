@@ -134,12 +134,12 @@ func (c *coarsening) matrix(dst, spare []float64, fine []vec.Operand, lanes int)
 		}
 		// Diffusion is the part of a link that is the same in both directions.
 		out, back := dst[(1+link)*size:], dst[c.coarse.returning(link)*size:]
-		vec.Binary(vec.Max, spare, dense(out, 0), dense(back, 0), 1, size)
-		c.ends[link].Add(dst, dense(spare, lanes), 0.5, lanes)
+		vec.Binary(vec.Max, spare, vec.Dense(out, 0), vec.Dense(back, 0), 1, size)
+		c.ends[link].Add(dst, vec.Dense(spare, lanes), 0.5, lanes)
 		half := vec.Operand{Data: []float64{-0.5}}
-		vec.MulAdd(out, half, dense(spare, 0), dense(out, 0), 1, size)
+		vec.MulAdd(out, half, vec.Dense(spare, 0), vec.Dense(out, 0), 1, size)
 		if !c.coarse.Symmetric {
-			vec.MulAdd(back, half, dense(spare, 0), dense(back, 0), 1, size)
+			vec.MulAdd(back, half, vec.Dense(spare, 0), vec.Dense(back, 0), 1, size)
 		}
 	}
 }

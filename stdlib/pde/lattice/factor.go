@@ -154,7 +154,7 @@ func (f *factorization) solve(x []float64, b vec.Operand, w *stage) {
 	if w.lanes > fewLanes {
 		f.substitute(w.whole, b, w.entries, w.lanes, w.transposed)
 		clear(x)
-		f.toNodes.Add(x, dense(w.whole, w.lanes), 1, w.lanes)
+		f.toNodes.Add(x, vec.Dense(w.whole, w.lanes), 1, w.lanes)
 		return
 	}
 	for lane := range w.lanes {
@@ -176,9 +176,6 @@ func (f *factorization) substitute(byTurn []float64, b, entries vec.Operand, lan
 	f.triangle.Solve(byTurn, lower, lanes)
 	f.triangle.SolveTransposed(byTurn, upper, lanes)
 }
-
-// dense views an array that has all its lanes.
-func dense(data []float64, lanes int) vec.Operand { return vec.Operand{Data: data, Row: lanes, Col: 1} }
 
 // below returns the view from the given row on.
 func below(a vec.Operand, row int) vec.Operand {

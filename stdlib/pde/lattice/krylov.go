@@ -94,7 +94,7 @@ func (s *Solver) advance(x, length, image []float64) {
 		s.addProducts(s.correction, z, z)
 		s.combine(r, r, k.factor, l.of(image, s.lanes))
 		s.addProducts(s.size, moved, moved)
-		s.addScaledSquares(s.residual, dense(r, s.lanes), l)
+		s.addScaledSquares(s.residual, vec.Dense(r, s.lanes), l)
 	}
 }
 
@@ -112,7 +112,7 @@ func (s *Solver) turn() {
 
 // combine sets dst to a + factor·b, with one factor for each lane.
 func (s *Solver) combine(dst, a, factor, b []float64) {
-	vec.MulAdd(dst, dense(factor, 0), dense(b, s.lanes), dense(a, s.lanes), len(dst)/s.lanes, s.lanes)
+	vec.MulAdd(dst, vec.Dense(factor, 0), vec.Dense(b, s.lanes), vec.Dense(a, s.lanes), len(dst)/s.lanes, s.lanes)
 }
 
 func (s *Solver) dots(dst, a, b []float64) {

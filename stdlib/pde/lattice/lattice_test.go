@@ -68,12 +68,12 @@ func (pr *problem) load(transposed bool) []float64 {
 func (pr *problem) misses(s *System, transposed bool) []float64 {
 	var matrix []vec.Operand
 	for _, array := range pr.arrays {
-		matrix = append(matrix, dense(array, pr.lanes))
+		matrix = append(matrix, vec.Dense(array, pr.lanes))
 	}
 	factor, x, solver := make([]float64, s.FactorSize()*pr.lanes), make([]float64, len(pr.want)), s.NewSolver(pr.lanes)
 	s.Factor(factor, matrix, pr.lanes)
-	solver.Use(matrix, dense(factor, pr.lanes), transposed)
-	solver.Solve(x, dense(pr.load(transposed), pr.lanes))
+	solver.Use(matrix, vec.Dense(factor, pr.lanes), transposed)
+	solver.Solve(x, vec.Dense(pr.load(transposed), pr.lanes))
 	misses := make([]float64, pr.lanes)
 	for i := range x {
 		misses[i%pr.lanes] = max(misses[i%pr.lanes], math.Abs(x[i]-pr.want[i]))

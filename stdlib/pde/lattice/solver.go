@@ -108,16 +108,16 @@ func (s *Solver) Solve(x []float64, b vec.Operand) {
 func (s *Solver) cycle(level int, x, b []float64) {
 	st := &s.stages[level]
 	if st.coarsening == nil {
-		st.solve(x, dense(b, s.lanes), st)
+		st.solve(x, vec.Dense(b, s.lanes), st)
 		return
 	}
 	next, rest := &s.stages[level+1], s.spare[0][:len(x)]
 	st.coarsening.down(next.b, b, s.spare, s.lanes)
 	s.cycle(level+1, next.x, next.b)
 	st.coarsening.up(x, next.x, s.spare, s.lanes)
-	st.residual(rest, x, dense(b, s.lanes))
-	st.solve(rest, dense(rest, s.lanes), st)
-	vec.Binary(vec.Add, x, dense(x, 0), dense(rest, 0), 1, len(x))
+	st.residual(rest, x, vec.Dense(b, s.lanes))
+	st.solve(rest, vec.Dense(rest, s.lanes), st)
+	vec.Binary(vec.Add, x, vec.Dense(x, 0), vec.Dense(rest, 0), 1, len(x))
 }
 
 // residual sets dst to b − A·x.
@@ -136,7 +136,7 @@ func (s *Solver) check(x []float64, b vec.Operand) bool {
 	for i := range finest.lines {
 		l := &finest.lines[i]
 		l.residual(finest.line, x, b, finest.matrix, s.lanes)
-		s.addScaledSquares(s.residual, dense(finest.line, s.lanes), l)
+		s.addScaledSquares(s.residual, vec.Dense(finest.line, s.lanes), l)
 		s.addScaledSquares(s.wanted, below(b, l.first), l)
 		s.addProducts(s.size, l.of(x, s.lanes), l.of(x, s.lanes))
 	}
@@ -155,7 +155,7 @@ func (s *Solver) addProducts(total, a, b []float64) {
 	if s.lanes == 1 {
 		vec.Dots(s.sum, 1, a, 0, b, 0, 1, 1, len(a))
 	} else {
-		vec.SumProducts(s.sum, dense(a, s.lanes), dense(b, s.lanes), len(a)/s.lanes, s.lanes)
+		vec.SumProducts(s.sum, vec.Dense(a, s.lanes), vec.Dense(b, s.lanes), len(a)/s.lanes, s.lanes)
 	}
 	for lane, sum := range s.sum {
 		total[lane] += sum
@@ -207,7 +207,7 @@ func (s *Solver) solveAgain(x []float64, b vec.Operand, lane int) {
 		o.matrix[a] = oneLane(array, lane)
 	}
 	general.Factor(o.factor, o.matrix, 1)
-	o.Use(o.matrix, dense(o.factor, 1), false)
+	o.Use(o.matrix, vec.Dense(o.factor, 1), false)
 	o.Solve(o.x, oneLane(b, lane))
 	for i, v := range o.x {
 		x[i*s.lanes+lane] = v

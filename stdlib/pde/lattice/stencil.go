@@ -76,13 +76,13 @@ func (l *line) accumulate(sum []float64, runs []run, x []float64, matrix []vec.O
 	for i := range runs {
 		r := &runs[i]
 		part := sum[(r.row-l.first)*lanes:]
-		vec.MulAdd(part, below(matrix[r.array], r.entry), dense(x[r.column*lanes:], lanes), dense(part, lanes), r.count, lanes)
+		vec.MulAdd(part, below(matrix[r.array], r.entry), vec.Dense(x[r.column*lanes:], lanes), vec.Dense(part, lanes), r.count, lanes)
 	}
 }
 
 // multiply sets dst to the line's rows of matrix·x.
 func (l *line) multiply(dst, x []float64, matrix []vec.Operand, lanes int) {
-	vec.Binary(vec.Mul, dst, below(matrix[0], l.first), dense(l.of(x, lanes), lanes), l.count, lanes)
+	vec.Binary(vec.Mul, dst, below(matrix[0], l.first), vec.Dense(l.of(x, lanes), lanes), l.count, lanes)
 	l.accumulate(dst, l.earlier, x, matrix, lanes)
 	l.accumulate(dst, l.own, x, matrix, lanes)
 	l.accumulate(dst, l.later, x, matrix, lanes)
@@ -91,5 +91,5 @@ func (l *line) multiply(dst, x []float64, matrix []vec.Operand, lanes int) {
 // residual sets dst to the line's rows of b − matrix·x.
 func (l *line) residual(dst, x []float64, b vec.Operand, matrix []vec.Operand, lanes int) {
 	l.multiply(dst, x, matrix, lanes)
-	vec.Binary(vec.Sub, dst, below(b, l.first), dense(dst, lanes), l.count, lanes)
+	vec.Binary(vec.Sub, dst, below(b, l.first), vec.Dense(dst, lanes), l.count, lanes)
 }

@@ -41,9 +41,9 @@ func (s *sweep) factor(dst []float64, matrix []vec.Operand, lanes int) {
 		for _, r := range l.earlier {
 			part := pivots[(r.row-l.first)*lanes:]
 			vec.Binary(vec.Mul, products, below(matrix[r.array], r.entry), below(matrix[r.mirror], r.entry), r.count, lanes)
-			vec.MulAdd(part, dense(products, lanes), dense(dst[r.column*lanes:], lanes), dense(part, lanes), r.count, lanes)
+			vec.MulAdd(part, vec.Dense(products, lanes), vec.Dense(dst[r.column*lanes:], lanes), vec.Dense(part, lanes), r.count, lanes)
 		}
-		vec.Binary(vec.Sub, pivots, below(matrix[0], l.first), dense(pivots, lanes), l.count, lanes)
+		vec.Binary(vec.Sub, pivots, below(matrix[0], l.first), vec.Dense(pivots, lanes), l.count, lanes)
 		eliminateLine(pivots, products, l.of(backward, lanes), below(matrix[s.ahead], l.first), below(matrix[s.behind], l.first), lanes)
 	}
 }
@@ -67,7 +67,7 @@ func (s *sweep) solve(x []float64, b vec.Operand, w *stage) {
 	if w.transposed {
 		forward, backward = backward, forward
 	}
-	sum := dense(w.line, lanes)
+	sum := vec.Dense(w.line, lanes)
 	for i := range s.lines {
 		l := &s.lines[i]
 		own, given := l.of(x, lanes), below(b, l.first)
@@ -75,7 +75,7 @@ func (s *sweep) solve(x []float64, b vec.Operand, w *stage) {
 			clear(w.line)
 			l.accumulate(w.line, l.earlier, x, w.matrix, lanes)
 			vec.Binary(vec.Sub, own, given, sum, l.count, lanes)
-			given = dense(own, lanes)
+			given = vec.Dense(own, lanes)
 		}
 		vec.Scan(w.line, given.Data, below(forward, l.first), l.count, lanes, false)
 		vec.Binary(vec.Mul, own, sum, below(w.entries, l.first), l.count, lanes)
@@ -87,7 +87,7 @@ func (s *sweep) solve(x []float64, b vec.Operand, w *stage) {
 			clear(w.line)
 			l.accumulate(w.line, l.later, x, w.matrix, lanes)
 			vec.Binary(vec.Mul, w.line, sum, below(w.entries, l.first), l.count, lanes)
-			vec.Binary(vec.Sub, w.line, dense(own, lanes), sum, l.count, lanes)
+			vec.Binary(vec.Sub, w.line, vec.Dense(own, lanes), sum, l.count, lanes)
 		} else {
 			copy(w.line, own)
 		}

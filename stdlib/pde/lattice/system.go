@@ -128,7 +128,7 @@ func (s *System) Factor(dst []float64, matrix []vec.Operand, lanes int) {
 		if plan.factor(dst[l.factorAt*lanes:], matrix, lanes); plan.coarsening != nil {
 			next := s.levels[i+1]
 			plan.coarsening.matrix(dst[next.matrixAt*lanes:next.factorAt*lanes], dst[next.factorAt*lanes:], matrix, lanes)
-			matrix = next.matrix(nil, dense(dst, lanes))
+			matrix = next.matrix(nil, vec.Dense(dst, lanes))
 		}
 	}
 }
