@@ -55,8 +55,8 @@ func runsCleanly(t *testing.T, name string, source []byte) {
 	}
 }
 
-// slowMark opens the comment of an example that takes more than a few seconds.
-var slowMark = []byte("# Takes about")
+// slowMark is in the opening comment of the examples that -short leaves out.
+var slowMark = []byte("# This example is slow")
 
 func TestExamplesRun(t *testing.T) {
 	for _, path := range filesUnder(t, ".hbm", "examples") {

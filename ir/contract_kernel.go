@@ -118,12 +118,12 @@ func shallowRun(starts []offsets, rows, cols, depth loop) func(out, a, b []float
 		for _, at := range starts {
 			sums := out[at[inResult]:]
 			for k := range depth.count {
-				left := dense(a[at[inLeft]+k*depth.stride[inLeft]:], rows.stride[inLeft])
-				right := dense(b[at[inRight]+k*depth.stride[inRight]:], rows.stride[inRight])
+				left := vec.Dense(a[at[inLeft]+k*depth.stride[inLeft]:], rows.stride[inLeft])
+				right := vec.Dense(b[at[inRight]+k*depth.stride[inRight]:], rows.stride[inRight])
 				if k == 0 {
 					vec.Binary(vec.Mul, sums, left, right, rows.count, cols.count)
 				} else {
-					vec.MulAdd(sums, left, right, dense(sums, cols.count), rows.count, cols.count)
+					vec.MulAdd(sums, left, right, vec.Dense(sums, cols.count), rows.count, cols.count)
 				}
 			}
 		}

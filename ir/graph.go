@@ -216,7 +216,7 @@ func (g *Graph) Constant(values []float64, dims ...*Dim) *Node {
 		return g.Number(values[0])
 	}
 	if !slices.Equal(shape, dims) {
-		values = Rearranged(values, dims, shape)
+		values = rearranged(values, dims, shape)
 	}
 	return g.node(&table{values}, shape)
 }

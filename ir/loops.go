@@ -126,8 +126,8 @@ func arranger(from, to Shape, width int) func(src []float64) []float64 {
 	}
 }
 
-// Rearranged returns a copy of values, which are laid out as from, in the layout to.
-func Rearranged(values []float64, from, to Shape) []float64 {
+// rearranged returns a copy of values, which are laid out as from, in the layout to.
+func rearranged(values []float64, from, to Shape) []float64 {
 	out := make([]float64, to.Size())
 	copier(from, to, 1)(out, values)
 	return out

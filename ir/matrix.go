@@ -88,7 +88,7 @@ func (op cholesky) Kernel(lanes Lanes) Kernel {
 					vec.SumProducts(column[i*w:], row, vec.Operand{Data: out[(j+i)*w:], Row: n * w, Col: 1}, j, w)
 				}
 			}
-			vec.Binary(vec.Sub, column, dense(given, 0), dense(column, 0), 1, len(column))
+			vec.Binary(vec.Sub, column, vec.Dense(given, 0), vec.Dense(column, 0), 1, len(column))
 			for lane := range scale {
 				if scale[lane] = column[lane]; scale[lane] <= pivotFloor*given[lane] || scale[lane] <= 0 {
 					scale[lane] = math.NaN()
@@ -96,16 +96,14 @@ func (op cholesky) Kernel(lanes Lanes) Kernel {
 			}
 			vec.Unary(vec.Sqrt, scale, scale)
 			if w == 1 {
-				vec.Binary(vec.Div, column, dense(column, 0), vec.Operand{Data: scale}, 1, n-j)
+				vec.Binary(vec.Div, column, vec.Dense(column, 0), vec.Operand{Data: scale}, 1, n-j)
 			} else {
-				vec.Binary(vec.Div, column, dense(column, w), dense(scale, 0), n-j, w)
+				vec.Binary(vec.Div, column, vec.Dense(column, w), vec.Dense(scale, 0), n-j, w)
 			}
 		}
 		return nil
 	}
 }
-
-func dense(data []float64, row int) vec.Operand { return vec.Operand{Data: data, Row: row, Col: 1} }
 
 // Tangent is L·Φ(L⁻¹·dA·L⁻ᵀ), where Φ keeps the lower triangle and halves the diagonal.
 func (op cholesky) Tangent(n *Node, d []*Node) *Node {
@@ -136,9 +134,9 @@ func substitute(x, factor, sum []float64, n int, shared, transpose bool) {
 			entries, known = vec.Operand{Data: factor[(i*n+i+1)*depth:], Row: depth, Col: step}, x[(i+1)*w:]
 		}
 		diagonal, row := factor[(i*n+i)*depth:], x[i*w:][:w]
-		vec.SumProducts(sum, entries, dense(known, w), count, w)
-		vec.Binary(vec.Sub, row, dense(row, 0), dense(sum, 0), 1, w)
-		vec.Binary(vec.Div, row, dense(row, 0), vec.Operand{Data: diagonal, Col: step}, 1, w)
+		vec.SumProducts(sum, entries, vec.Dense(known, w), count, w)
+		vec.Binary(vec.Sub, row, vec.Dense(row, 0), vec.Dense(sum, 0), 1, w)
+		vec.Binary(vec.Div, row, vec.Dense(row, 0), vec.Operand{Data: diagonal, Col: step}, 1, w)
 	}
 }
 
@@ -159,7 +157,7 @@ func substituteShared(x, factor, sums []float64, n int, transpose bool) {
 			entries = vec.Operand{Data: factor[first*n+known:], Row: n, Col: 1}
 		}
 		vec.Gemm(sums, w, entries, x[known*w:], w, rows, w, count)
-		vec.Binary(vec.Sub, x[first*w:], dense(x[first*w:], 0), dense(sums, 0), 1, rows*w)
+		vec.Binary(vec.Sub, x[first*w:], vec.Dense(x[first*w:], 0), vec.Dense(sums, 0), 1, rows*w)
 	}
 	for done := 0; done < n; done += panel {
 		rows := min(panel, n-done)
@@ -174,7 +172,7 @@ func substituteShared(x, factor, sums []float64, n int, transpose bool) {
 				i, known = first+rows-1-k, first+rows-k
 			}
 			subtract(i, 1, known, k)
-			vec.Binary(vec.Div, x[i*w:], dense(x[i*w:], 0), vec.Operand{Data: factor[i*n+i:]}, 1, w)
+			vec.Binary(vec.Div, x[i*w:], vec.Dense(x[i*w:], 0), vec.Operand{Data: factor[i*n+i:]}, 1, w)
 		}
 	}
 }
@@ -274,9 +272,9 @@ func (op logDet) Kernel(lanes Lanes) Kernel {
 	n, w := op.row.Len, lanes.Count
 	logs, two := make([]float64, n*w), vec.Operand{Data: []float64{2}}
 	return func(out []float64, args [][]float64) error {
-		vec.Copy(logs, dense(args[1], (n+1)*w), n, w)
+		vec.Copy(logs, vec.Dense(args[1], (n+1)*w), n, w)
 		vec.Unary(vec.Log, logs, logs)
-		vec.SumProducts(out, dense(logs, w), two, n, w)
+		vec.SumProducts(out, vec.Dense(logs, w), two, n, w)
 		return nil
 	}
 }

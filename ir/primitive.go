@@ -134,7 +134,7 @@ func (p *Pointwise) Name() string { return p.Label }
 func (p *Pointwise) Signature() Signature { return Signature{Args: make([]Shape, p.Arity)} }
 
 // Cost is that of a scalar library call, in vector operations.
-func (*Pointwise) Cost() float64 { return 500 }
+func (*Pointwise) Cost() float64 { return 4000 }
 
 // Jumps reports whether the function is discrete.
 func (p *Pointwise) Jumps() bool { return p.Discrete }

@@ -58,6 +58,14 @@ func (n *Node) Merge(from Shape, to *Dim) *Node { return n.reshape(from, Shape{t
 // Split undoes Merge.
 func (n *Node) Split(from *Dim, to Shape) *Node { return n.reshape(Shape{from}, to) }
 
+// Deepened nests n's lists deeper by some levels, to make room for lists within their entries.
+func (n *Node) Deepened(by int) *Node {
+	for _, d := range n.Shape.OfKind(Listed) {
+		n = n.Rename(d, NestedList(d.Depth()+by, d.Len))
+	}
+	return n
+}
+
 // Swap exchanges two dimensions of the same length, which transposes a square matrix.
 func (n *Node) Swap(i, j *Dim) *Node {
 	k := i.Twin()

@@ -15,8 +15,8 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-// MaxBytes bounds the arrays that one thread needs for a program.
-const MaxBytes = 512 << 20
+// maxBytes bounds the arrays that one thread needs for a program.
+const maxBytes = 512 << 20
 
 // The stages of a program, in the order that they run. The first three form a bit set.
 const (
@@ -57,8 +57,8 @@ func Compile(outputs ...*ir.Node) (*Program, error) {
 	}
 	p.layout = planLayout(p)
 	p.width = blockWidth(p.layout.perLane)
-	if bytes := p.Bytes(); bytes > MaxBytes {
-		return nil, fmt.Errorf("%w: the plan needs %d MB for each thread, and the limit is %d MB", memory.ErrExhausted, bytes>>20, MaxBytes>>20)
+	if bytes := p.Bytes(); bytes > maxBytes {
+		return nil, fmt.Errorf("%w: the plan needs %d MB for each thread, and the limit is %d MB", memory.ErrExhausted, bytes>>20, maxBytes>>20)
 	}
 	return p, ir.Try(func() {
 		used := slices.Clone(outputs)
@@ -107,7 +107,7 @@ func blockWidth(perLane int) int {
 	for width > 32 && !fits(width, level1) || width > 8 && !fits(width, level2) {
 		width /= 2
 	}
-	if !fits(width, MaxBytes/4) {
+	if !fits(width, maxBytes/4) {
 		return 1
 	}
 	return width

@@ -109,16 +109,8 @@ func (ev *evaluator) atPosition(s *scope, x *ir.Node, d *ir.Dim, depth int, e sy
 		valid := position.Floor().Equal(position).Mul(position.Positive()).Mul(position.LessEqual(g.Number(float64(d.Len))))
 		position = position.Require(valid, fmt.Sprintf("a position must be a whole number from 1 to %d", d.Len))
 		// Floor changes no value. It tells the passes that a random position makes the result jump.
-		return x.Take(d, deepened(position, depth).Plus(-1).Floor())
+		return x.Take(d, position.Deepened(depth).Plus(-1).Floor())
 	}))
-}
-
-// deepened makes room for lists that are nested by deep inside those of n.
-func deepened(n *ir.Node, by int) *ir.Node {
-	for _, d := range lists(n) {
-		n = n.Rename(d, ir.NestedList(d.Depth()+by, d.Len))
-	}
-	return n
 }
 
 // atCoordinates interpolates the field u.
@@ -173,7 +165,7 @@ func interpolate(u *ir.Node, at []ir.Coordinate, measure *ir.Measure) *ir.Node {
 		values[i] = c.Value
 	}
 	points := ir.Joined(values...)
-	u = deepened(u, len(points.OfKind(ir.Listed)))
+	u = u.Deepened(len(points.OfKind(ir.Listed)))
 	// In u[x = y, y = x] the first coordinate's y must not be read by the second.
 	var hidden [][2]*ir.Dim
 	for _, c := range at[1:] {

@@ -78,34 +78,6 @@ func columnNames(variables []data.Variable) (names []string) {
 	return names
 }
 
-// subset returns the data of some units, which may repeat.
-func (p predictor) subset(units []int) *data.Set {
-	part := &data.Set{Name: p.set.Name, GroupBy: p.set.GroupBy}
-	var rows []int
-	for _, u := range units {
-		for from, to := p.set.Rows(u); from < to; from++ {
-			rows = append(rows, from)
-		}
-		if p.set.Start != nil {
-			part.Start, part.Labels = append(part.Start, len(rows)), append(part.Labels, p.set.Labels[u])
-		}
-	}
-	if p.set.Start != nil {
-		part.Start = slices.Insert(part.Start, 0, 0)
-	}
-	pick := func(variables [][][]float64) [][][]float64 {
-		picked := make([][][]float64, len(variables))
-		for i, columns := range variables {
-			for _, column := range columns {
-				picked[i] = append(picked[i], design.Gather(column, len(column), rows))
-			}
-		}
-		return picked
-	}
-	part.Count, part.Inputs, part.Observed = len(rows), pick(p.set.Inputs), pick(p.set.Observed)
-	return part
-}
-
 // replicate simulates the units of a set that many times. It returns [column][row][replicate], without the
 // entries that are missing or do not count.
 func (p predictor) replicate(ctx context.Context, set *data.Set, times int) ([][][]float64, error) {
@@ -139,7 +111,7 @@ func (p predictor) replicate(ctx context.Context, set *data.Set, times int) ([][
 // marginals pools each column over the units.
 func (p predictor) marginals(ctx context.Context) (marginals []result.Marginal, err error) {
 	total := min(max(p.affordable, 1000), 20_000, 1+4_000_000/len(p.columns))
-	set := p.subset(spaced(p.set.Units(), max(total/10, manyUnits)))
+	set := p.set.Pick(spaced(p.set.Units(), max(total/10, manyUnits)))
 	predicted, err := p.replicate(ctx, set, max(min(total/set.Count, 400), 1))
 	if err != nil {
 		return nil, err
@@ -160,7 +132,7 @@ func (p predictor) predict(ctx context.Context, most int) (*data.Set, [][]predic
 	const fewest, plenty = 100, 1000
 	from, to := p.set.Rows(0)
 	affordable := min(p.affordable, 4_000_000/(len(p.columns)*max(to-from, 1)))
-	set := p.subset(spaced(p.set.Units(), min(most, max(affordable/fewest, 4))))
+	set := p.set.Pick(spaced(p.set.Units(), min(most, max(affordable/fewest, 4))))
 	replicates, err := p.replicate(ctx, set, min(max(affordable/set.Units(), fewest), plenty))
 	if err != nil {
 		return nil, nil, err

@@ -22,7 +22,7 @@ func buildAutocovariance(c *ir.Call) ir.Value {
 		return seriesAutocovariance(u, lags)
 	}
 	if len(lags.Shape) > 0 {
-		u = deepened(u)
+		u = u.Deepened(1)
 	}
 	u = u.Sub(linear.Average(u, axes...))
 	var sum *ir.Node
@@ -48,7 +48,7 @@ func seriesAutocovariance(u, lags *ir.Node) *ir.Node {
 			u = u.Rename(outer, ir.NestedList(outer.Depth()-1, outer.Len))
 		}
 	case d.Kind != ir.Listed && len(lags.Shape) > 0:
-		u = deepened(u)
+		u = u.Deepened(1)
 	}
 	share := 1 / float64(d.Len)
 	return laggedProducts(u.Sub(u.Sum(series).Times(share)), series, lags, open).Times(share)

@@ -119,7 +119,7 @@ func buildBandPowers(c *ir.Call) ir.Value {
 	}
 	bands, size := ir.List(edges.Shape[0].Len-1), float64(b.Modes.Len)
 	average := linear.NewSparse("band average", b.Modes, bands, bandWeights(b.wavenumber.Fold(), edges.Fold()))
-	return average.Of(b.Analyze(deepened(u)).Square()).Mul(b.volume.Times(1 / (size * size)))
+	return average.Of(b.Analyze(u.Deepened(1)).Square()).Mul(b.volume.Times(1 / (size * size)))
 }
 
 // bandWeights returns the matrix that averages the nonzero modes in each half-open band.
@@ -150,12 +150,4 @@ func bandWeights(wavenumbers, edges []float64) []linear.Entry {
 		entries[i].Weight = 1 / counts[entries[i].Row]
 	}
 	return entries
-}
-
-// deepened nests the lists of u one level deeper, to make room for a list within each entry.
-func deepened(u *ir.Node) *ir.Node {
-	for _, d := range u.Shape.OfKind(ir.Listed) {
-		u = u.Rename(d, ir.NestedList(d.Depth()+1, d.Len))
-	}
-	return u
 }
