@@ -47,6 +47,18 @@ type Polynomial struct {
 	Weights [][]float64
 }
 
+// Coefficients returns that of each term, for vectors of values at the points.
+func (p Polynomial) Coefficients(values [][]float64) (coefficients [][]float64) {
+	for _, weights := range p.Weights {
+		coefficient := make([]float64, len(values[0]))
+		for i, value := range values {
+			floats.AddScaled(coefficient, weights[i], value)
+		}
+		coefficients = append(coefficients, coefficient)
+	}
+	return coefficients
+}
+
 const (
 	maxDegree = 20
 	// patience is how many terms are tried past the best fit so far.

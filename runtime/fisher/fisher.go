@@ -108,10 +108,13 @@ func (p *Population) bounds(ctx context.Context, theta []float64, scored bool) (
 	if err != nil {
 		return nil, err
 	}
-	t := &Truth{Lower: found.figure(), Method: "a lower bound, by projecting the score", Settled: found.settled}
+	// The replicates share the features and much of the fit, so their spread shows neither the fit's noise nor
+	// what other features, or further levels, would give.
+	lower := found.figure()
+	lower = widened(lower, found.loss, scaled(flat/2, lower.Value))
+	t := &Truth{Lower: lower, Method: "a lower bound, by projecting the score", Settled: found.settled}
 	if found.converged || shareOf(found.doubt, t.Lower.Value) <= doubtful && shareOf(found.gain, t.Lower.Value) <= flat && slices.Max(t.Lower.Value) > 0 {
-		unseen := scaled(flat/2, t.Lower.Value) // what further levels may hold
-		t.Exact, t.Method = widened(t.Lower, found.gain, found.loss, unseen), "the score projected on features, until richer ones added nothing"
+		t.Exact, t.Method = widened(t.Lower, found.gain), "the score projected on features, until richer ones added nothing"
 		t.Exact.Value = floats.AddTo(found.loss, t.Lower.Value, found.loss)
 		return t, nil
 	}

@@ -3,7 +3,6 @@ package moments
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -27,10 +26,9 @@ type emulator struct {
 	patches []*patch
 
 	graph *Graph
-	// linear is the leaf of the terms up to degree one, and higher holds the rest.
-	linear *ir.Node
-	higher ir.Values
-	tables map[int]ir.Values
+	// linear is the leaf of the terms up to degree one, and higher that of the rest, if there are any.
+	linear, higher *ir.Node
+	tables         map[int]ir.Values
 }
 
 func newEmulator(l *local) *emulator {
@@ -106,15 +104,42 @@ func (e *emulator) patchOf(theta []float64) int {
 }
 
 func (e *emulator) tabulate() {
+	var higher []float64
+	for _, p := range e.patches {
+		higher = e.byCase(higher, slices.Concat(p.coefficients...))
+	}
 	e.tables = map[int]ir.Values{}
 	for without := simulate.All; without < simulate.Replicates; without++ {
 		var linear []float64
 		for _, p := range e.patches {
 			linear = e.byCase(linear, p.expansion(p.anchor.tally.sums.Without(without)))
 		}
-		e.tables[without] = ir.Values{e.linear: linear}
-		maps.Copy(e.tables[without], e.higher)
+		if e.tables[without] = (ir.Values{e.linear: linear}); e.higher != nil {
+			e.tables[without][e.higher] = higher
+		}
 	}
+}
+
+// Perturbations is the number of independent errors in an emulator's terms of higher degree: the noise in its
+// nodes, and what the polynomial misses.
+const Perturbations = 2
+
+// Perturbed returns the moments with a sample of one of those errors added. They serve for evaluation only.
+func (s *Set) Perturbed(kind int) *Set {
+	perturbed := &Set{Design: s.Design, Engine: s.Engine, Sources: slices.Clone(s.Sources)}
+	for k, source := range s.Sources {
+		if e, ok := source.(*emulator); ok && e.higher != nil {
+			var change []float64
+			for _, p := range e.patches {
+				change = e.byCase(change, slices.Concat(p.errors[kind]...))
+			}
+			moved, tables := *e, e.tables[simulate.All]
+			floats.Add(change, tables[e.higher])
+			moved.tables = map[int]ir.Values{simulate.All: {e.linear: tables[e.linear], e.higher: change}}
+			perturbed.Sources[k] = &moved
+		}
+	}
+	return perturbed
 }
 
 // publish builds the graph and the tables from the patches as they now are.
@@ -132,7 +157,6 @@ func (e *emulator) publish() {
 	}
 
 	var linear, higher basis
-	var table []float64
 	inside := g.Number(0)
 	for i, chosen := range e.choices(theta) {
 		p := e.patches[i]
@@ -140,15 +164,12 @@ func (e *emulator) publish() {
 		inside = inside.Add(chosen.Mul(within))
 		linear.add(linearTerms, at, chosen)
 		higher.add(p.terms, at, chosen)
-		for _, coefficient := range p.coefficients {
-			table = e.byCase(table, coefficient)
-		}
 	}
 	var numbers *ir.Node
 	e.linear, numbers = linear.combine(number)
-	if e.higher = (ir.Values{}); len(table) > 0 {
+	if e.higher = nil; len(higher.dims) > 0 {
 		leaf, rest := higher.combine(number)
-		e.higher[leaf], numbers = table, numbers.Add(rest)
+		e.higher, numbers = leaf, numbers.Add(rest)
 	}
 	numbers = numbers.Require(inside, "the parameters lie outside the region in which the moments were emulated")
 	e.graph = &Graph{Moments: unpack(numbers, number, u.Index), Noise: g.Zeros(u.Entry)}

@@ -72,7 +72,7 @@ type Engine struct {
 	Draws int
 
 	banks  map[*plan.Unit]*simulate.Bank
-	shared map[*plan.Unit]Source
+	shared map[*plan.Unit]*separated
 }
 
 // Set holds the moments of a design.
@@ -98,7 +98,7 @@ func (e *Engine) For(d *design.Design) (*Set, error) {
 // Bank returns the unit's bank.
 func (e *Engine) Bank(unit *plan.Unit) (*simulate.Bank, error) {
 	if e.banks == nil {
-		e.banks, e.shared = map[*plan.Unit]*simulate.Bank{}, map[*plan.Unit]Source{}
+		e.banks, e.shared = map[*plan.Unit]*simulate.Bank{}, map[*plan.Unit]*separated{}
 	}
 	var err error
 	if e.banks[unit] == nil {

@@ -3,6 +3,7 @@ package moments
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -26,6 +27,8 @@ type patch struct {
 
 	terms        []emulate.Term
 	coefficients [][]float64 // by term
+	// errors holds samples of the coefficients' error, one for each of the [Perturbations].
+	errors [Perturbations][][]float64
 	// rough says that the nodes needed more draws than the budget allowed.
 	rough bool
 }
@@ -52,6 +55,7 @@ func (n *node) failed() bool { return !simulate.Finite(n.value) }
 // moveTo anchors the patch at a mode, with at least so many draws. The nodes stay.
 func (p *patch) moveTo(ctx context.Context, mode Mode, draws int) error {
 	p.anchor, p.chart, p.terms, p.coefficients = p.local.fork(), nil, nil, nil
+	clear(p.errors[:])
 	lower, upper := p.local.cohort.Unit.Model.Bounds()
 	for _, entry := range p.entries {
 		p.chart = append(p.chart, newCoordinate(mode.Theta[entry], mode.SD[entry], lower[entry], upper[entry]))
@@ -181,20 +185,25 @@ func remainder(values, expansion, at []float64) []float64 {
 	return rest
 }
 
-// errorsAt returns the polynomial's miss at a node and the node's own Monte Carlo error, over its tolerance.
-func (p *patch) errorsAt(n *node) (miss, noise float64) {
-	at := p.variables(n.Theta)
-	rest := remainder(n.value, p.base.value, at)
+// unexplained subtracts the terms of higher degree from rest.
+func (p *patch) unexplained(rest, at []float64) []float64 {
 	for t, term := range p.terms {
 		floats.AddScaled(rest, -term.At(at), p.coefficients[t])
 	}
+	return rest
+}
+
+// errorsAt returns the polynomial's miss at a node and the node's own Monte Carlo error, over its tolerance.
+func (p *patch) errorsAt(n *node) (miss, noise float64) {
+	at := p.variables(n.Theta)
+	rest := p.unexplained(remainder(n.value, p.base.value, at), at)
 	miss, noise = floats.Norm(p.whiten(n.value, rest), 2), floats.Norm(p.whiten(n.value, remainder(n.noise, p.base.noise, at)), 2)
 	return miss / n.tolerance(), noise / n.tolerance()
 }
 
 // fit finds the terms of higher degree. A node counts as the nearest site does, and less if that is far.
 func (p *patch) fit(r region) {
-	var points, rests, whites [][]float64
+	var points, rests, noises, whites [][]float64
 	var tolerances, gram []float64
 	for _, n := range p.nodes {
 		if n.failed() {
@@ -204,6 +213,7 @@ func (p *patch) fit(r region) {
 		nearest, distance := emulate.Nearest(r.points, r.scaled(at))
 		rest := remainder(n.value, p.base.value, at)
 		points, rests, whites = append(points, at), append(rests, rest), append(whites, p.whiten(p.base.value, rest))
+		noises = append(noises, remainder(n.noise, p.base.noise, at))
 		tolerances = append(tolerances, r.sites[nearest].tolerance()*(1+math.Pow(distance, 4)))
 	}
 	for _, a := range whites {
@@ -212,12 +222,11 @@ func (p *patch) fit(r region) {
 		}
 	}
 	polynomial := emulate.Fit(points, tolerances, gram)
-	p.terms, p.coefficients = polynomial.Terms, nil
-	for _, weights := range polynomial.Weights {
-		coefficient := make([]float64, len(rests[0]))
-		for i, rest := range rests {
-			floats.AddScaled(coefficient, weights[i], rest)
-		}
-		p.coefficients = append(p.coefficients, coefficient)
+	p.terms, p.coefficients = polynomial.Terms, polynomial.Coefficients(rests)
+	// The misses, with signs that owe nothing to the nodes' places, are a wild bootstrap of the fit.
+	signs := rand.New(rand.NewPCG(p.local.engine.Seed, uint64(len(rests))))
+	for i, rest := range rests {
+		floats.Scale(float64(2*signs.IntN(2)-1), p.unexplained(rest, points[i]))
 	}
+	p.errors = [...][][]float64{polynomial.Coefficients(noises), polynomial.Coefficients(rests)}
 }

@@ -30,7 +30,7 @@ func separates(bank *simulate.Bank) bool {
 		ir.Degree(ir.Random, f.Of(bank.Forward.Signal), f.Of(bank.Forward.NoiseVariance)) <= 1
 }
 
-func newSeparated(e *Engine, bank *simulate.Bank) (Source, error) {
+func newSeparated(e *Engine, bank *simulate.Bank) (*separated, error) {
 	f, g := bank.Features, bank.Unit.Model.Graph
 	s := &separated{engine: e, mean: g.Leaf(ir.Estimated, "mean", f.Entry), root: g.Leaf(ir.Estimated, "root", f.Pair, f.Entry)}
 	s.tables = map[int]map[int]ir.Values{}
@@ -42,8 +42,10 @@ func newSeparated(e *Engine, bank *simulate.Bank) (Source, error) {
 	d := bank.Wide(f.Join(f.Nodes))[0].Sub(centre)
 	cost := simulate.Cost(f.Nodes...) + float64(f.Entry.Len*f.Entry.Len)
 	var err error
-	s.tally, err = newTally(bank, centre, cost, d.Sum(ir.Batch), products(f.Index, d, d))
-	return s, err
+	if s.tally, err = newTally(bank, centre, cost, d.Sum(ir.Batch), products(f.Index, d, d)); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (s *separated) Method() (string, string) {
@@ -70,6 +72,7 @@ func (s *separated) Extend(ctx context.Context, draws int) (err error) {
 		before := s.draws
 		s.draws = max(2*before, s.engine.firstDraws(s.tally.bank.Unit.Entry.Len, 1, s.tally.cost))
 		err = s.engine.Pool.Aside(func() error { return s.tabulate(ctx) }, s.draws)
+		// A shard that has done its share counts the doubling, and goes on to the next.
 		if err != nil && !errors.Is(err, work.ErrShareDone) {
 			s.draws, s.tally.draws = before, before
 		}
@@ -77,6 +80,7 @@ func (s *separated) Extend(ctx context.Context, draws int) (err error) {
 	return err
 }
 
+// tabulate finds the tables for the present draws, unless an earlier use of the tally has.
 func (s *separated) tabulate(ctx context.Context) error {
 	if s.tables[s.draws] != nil {
 		return nil
@@ -99,7 +103,7 @@ func (s *separated) Tables(without int) ir.Values { return s.tables[s.draws][wit
 // Rewind keeps the draws that the engine has made, but its later sets are those that a new engine would give.
 func (e *Engine) Rewind() {
 	for unit, source := range e.shared {
-		again := *source.(*separated)
+		again := *source
 		again.draws, e.shared[unit] = 0, &again
 	}
 }

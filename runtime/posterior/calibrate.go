@@ -164,11 +164,11 @@ func (l *landscape) calibrate(ctx context.Context, s *surrogate.Surrogate) (c ca
 
 // spreadRatios returns each parameter's standard deviation under G over that under V, or 1 if there is none.
 func spreadRatios(v, g []float64) []float64 {
-	claimed, real := inverse(v), inverse(g)
+	claimed, actual := inverse(v), inverse(g)
 	ratios := make([]float64, int(math.Sqrt(float64(len(v)))))
 	for i := range ratios {
-		if ratios[i] = 1; claimed != nil && real != nil {
-			ratios[i] = math.Sqrt(real.At(i, i) / claimed.At(i, i))
+		if ratios[i] = 1; claimed != nil && actual != nil {
+			ratios[i] = math.Sqrt(actual.At(i, i) / claimed.At(i, i))
 		}
 	}
 	return ratios

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hbm-lang/hbm/runtime/likelihood"
@@ -24,9 +22,9 @@ const minESS = 1250
 // Fit is a posterior.
 type Fit struct {
 	Likelihood string
-	// Estimate maximises the likelihood, and LogLik is the maximum.
-	Estimate []float64
-	LogLik   float64
+	// Estimate maximises the likelihood, and LogLik is the maximum, with its Monte Carlo error.
+	Estimate            []float64
+	LogLik, LogLikError float64
 	// Draws are in free coordinates, except that those of BvM are in θ.
 	Draws *sampler.Draws
 	// Limit is the covariance of the normal limit around the estimate, or nil if there is none.
@@ -95,10 +93,16 @@ func (l *landscape) fit(ctx context.Context, name string, draws int) (fit *Fit, 
 	}
 	fit.Estimate, fit.LogLik, fit.shifts = l.best().theta, l.best().logLik, l.shifts
 	fit.findLimit(information)
+	if err := fit.measureLogLik(); err != nil {
+		return nil, err
+	}
 	if name == BvM {
 		return fit, fit.drawLimit(draws)
 	}
 	if err := fit.draw(ctx, like, draws); err != nil {
+		return nil, err
+	}
+	if err := fit.addEmulatorShifts(); err != nil {
 		return nil, err
 	}
 	if !l.settled {
@@ -150,20 +154,6 @@ func (fit *Fit) draw(ctx context.Context, like likelihood.Func, draws int) (err 
 		return plan.Unreliablef("%v", err)
 	}
 	return err
-}
-
-// widen moves each draw by a sample of the simulation's error, so that the intervals include it.
-func (fit *Fit) widen() {
-	random, dim := rand.New(rand.NewPCG(fit.landscape.key("widen"), 0)), fit.landscape.Space.Dim
-	for _, chain := range fit.Draws.Chains {
-		for x := range slices.Chunk(chain.X, dim) {
-			for _, shift := range fit.shifts {
-				floats.AddScaled(x, random.NormFloat64(), shift[:dim])
-			}
-		}
-	}
-	fit.Draws.Grid = nil
-	fit.warnf("the budget ran out before the simulated likelihood was accurate; the error that is left has widened the intervals")
 }
 
 // observedInformation returns minus the Hessian at the maximum, from differences of the gradient. It is

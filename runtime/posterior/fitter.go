@@ -64,7 +64,7 @@ func (f *Fitter) SurrogateAt(ctx context.Context, theta []float64) *surrogate.Su
 	if err != nil {
 		return nil
 	}
-	if method, _ := s.Set.Method(); method != moments.Exact && method != moments.Quadrature {
+	if method, _ := s.Method(); method != moments.Exact && method != moments.Quadrature {
 		return nil
 	}
 	if _, err := s.Focus(ctx, theta); err != nil {

@@ -203,6 +203,11 @@ func (c *gridComparison) moves(response *mat.SymDense) (moves []GridMove, accura
 			return step.RawVector().Data, nil
 		})
 		move, sd := GridMove{g.axes, j.Corrected(), j.Error()}, c.best().mode().SD
+		if c.source.Draws() > 0 { // the mode and its spread are simulated too
+			for i, step := range move.Step {
+				move.Error[i] = math.Hypot(move.Error[i], widthError*step)
+			}
+		}
 		size := floats.Norm(floats.DivTo(make([]float64, len(sd)), move.Step, sd), math.Inf(1))
 		accurate = accurate && floats.Max(floats.DivTo(make([]float64, len(sd)), move.Error, sd)) <= max(ofPosterior, ofItself*size)
 		moves = append(moves, move)

@@ -25,6 +25,9 @@ const (
 	negligibleMode = 25
 	// maxRefocus bounds how often a likelihood is rebuilt around a mode that keeps moving.
 	maxRefocus = 8
+	// maxUnmeasured is how often draws are added while the likelihood's error is not finite. That mends a
+	// covariance which rests on a rare outcome, and is singular without one replicate.
+	maxUnmeasured = 3
 )
 
 // landscape is what is known of a posterior before drawing from it.
@@ -196,7 +199,7 @@ func (l *landscape) masses() []float64 {
 func (l *landscape) settle(ctx context.Context, target float64) (err error) {
 	l.settled = true
 	if l.source.Draws() > 0 {
-		draws, bias := l.source.Draws(), []float64(nil)
+		draws, bias, unmeasured := l.source.Draws(), []float64(nil), 0
 		l.settled, err = l.source.Settle(ctx, func() (ratio float64, err error) {
 			if draws != l.source.Draws() {
 				draws = l.source.Draws()
@@ -204,9 +207,15 @@ func (l *landscape) settle(ctx context.Context, target float64) (err error) {
 					return 0, err
 				}
 			}
-			ratio, bias, err = l.measureError()
+			if ratio, bias, err = l.measureError(); errors.Is(err, errUnmeasured) && unmeasured < maxUnmeasured {
+				unmeasured++
+				return math.MaxFloat32, nil
+			}
 			return ratio / target, err
 		})
+		if err == nil && bias == nil {
+			err = errUnmeasured
+		}
 		if err != nil {
 			return err
 		}
@@ -217,6 +226,9 @@ func (l *landscape) settle(ctx context.Context, target float64) (err error) {
 	}
 	return l.maximise(ctx)
 }
+
+var errUnmeasured = plan.Unreliablef("the simulated likelihood rests on so few of its draws that its error cannot be measured; " +
+	"add noise to the observations, or raise --budget")
 
 // measureError sets the shifts. It returns their largest size in standard deviations, with an allowance
 // for the bias, and the bias of the likelihood's gradient at the main mode.
@@ -259,7 +271,7 @@ func (l *landscape) measureError() (size float64, gradientBias []float64, err er
 	l.shifts = j.Deviations()
 	errs, bias := j.Error(), j.Bias()
 	if !simulate.Finite(errs) {
-		return math.MaxFloat32, make([]float64, len(bias)-dim), nil
+		return 0, nil, errUnmeasured
 	}
 	for i := range dim {
 		size = max(size, math.Hypot(errs[i], bias[i]/4)/math.Sqrt(variance[i]))

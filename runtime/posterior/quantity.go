@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/plan"
@@ -72,7 +73,12 @@ func (fit *Fit) ByChain(draws []float64) [][]float64 {
 
 // Describe summarises one entry of a quantity. The error of the mean includes that of the likelihood.
 func (fit *Fit) Describe(q Quantity, entry int, level float64) summary.Scalar {
-	s := summary.Describe(fit.ByChain(q.Draws[entry]), level, fit.Draws.Method == sampler.Quadrature)
+	stratified := fit.Draws.Method == sampler.Quadrature
+	s := summary.Describe(fit.ByChain(q.Draws[entry]), level, stratified)
+	if stratified {
+		// The error comes from the means of a few chains. Student's law makes two of it hold 95%.
+		s.MCSE *= distuv.StudentsT{Sigma: 1, Nu: float64(len(fit.Draws.Chains) - 1)}.Quantile(0.975) / 2
+	}
 	s.MCSE = math.Hypot(s.MCSE, q.ShiftError[entry])
 	return s
 }

@@ -134,9 +134,12 @@ func (s *surrogateSource) Settle(ctx context.Context, shortfall func() (float64,
 	return reached && !s.Rough(), err
 }
 
+// widthError is the relative error that simulation may put into a posterior standard deviation.
+const widthError = 0.015
+
 // widthShortfall returns the largest bias or error of a posterior standard deviation, over its target.
 func (s *surrogateSource) widthShortfall() (float64, error) {
-	const biasTarget, errorTarget = 0.01, 0.015
+	const biasTarget = 0.01
 	if s.Draws() == 0 || s.Model.HasFunction() {
 		return 0, nil
 	}
@@ -161,7 +164,7 @@ func (s *surrogateSource) widthShortfall() (float64, error) {
 	worst, errs := 0.0, widths.Error()
 	for i, bias := range widths.Bias() {
 		// The bias falls as 1/draws, and Settle expects an error that falls more slowly.
-		if ratio := max(math.Sqrt(math.Abs(bias)/biasTarget), errs[i]/errorTarget); ratio > worst {
+		if ratio := max(math.Sqrt(math.Abs(bias)/biasTarget), errs[i]/widthError); ratio > worst {
 			worst = ratio
 		}
 	}

@@ -17,7 +17,9 @@ type Posterior struct {
 	Params   []string          `json:"params"`
 	Estimate map[string]Number `json:"estimate"`
 	LogLik   Number            `json:"loglik"`
-	Level    Number            `json:"level"`
+	// LogLikError is 0 unless the likelihood is simulated.
+	LogLikError Number `json:"loglik_error"`
+	Level       Number `json:"level"`
 	// Names lists the keys of Summary, and CurveNames those of Curves, in the model's order.
 	Names      []string           `json:"names"`
 	Summary    map[string]Summary `json:"summary"`

@@ -113,6 +113,14 @@ func (j Jackknife) Corrected() []float64 {
 	return floats.SubTo(bias, j.Value, bias)
 }
 
+// Inflate multiplies the error, and the bias, by a factor.
+func (j Jackknife) Inflate(factor float64) {
+	for _, variant := range j.Variants {
+		floats.Scale(factor, variant)
+		floats.AddScaled(variant, 1-factor, j.Value)
+	}
+}
+
 // Deviations returns vectors whose outer products sum to the covariance of the error.
 func (j Jackknife) Deviations() [][]float64 {
 	deviations, bias, n := make([][]float64, len(j.Variants)), j.Bias(), float64(len(j.Variants))

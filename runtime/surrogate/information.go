@@ -26,6 +26,10 @@ const (
 	rough, maxScoreDraws    = 0.1, 1 << 24
 	// partSlack is how much rougher than their average the J of one part may be.
 	partSlack = 3
+	// A squared score has heavy tails, so an error that falls faster than the root of the draws has probably
+	// missed a rare large one. The error expected from the round before then stands, and may be this much over
+	// its target.
+	carriedSlack = 1.25
 )
 
 // Figure is a square matrix, row by row, with its standard errors.
@@ -140,7 +144,7 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 			return j, false, err
 		}
 	}
-	for {
+	for expected := 0.0; ; {
 		j, _ = simulate.NewJackknife(simulate.Replicates, func(without int) ([]float64, error) {
 			total := make([]float64, len(v))
 			for _, t := range tallies {
@@ -157,10 +161,14 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 		if s.Part > 0 {
 			ratio /= partSlack
 		}
-		if ratio <= 1 {
+		if ratio <= 1 && expected <= carriedSlack {
+			if 0 < ratio && ratio < expected {
+				j.Inflate(expected / ratio)
+			}
 			return j, true, nil
 		}
 		factor := growth.Next(draws, ratio)
+		expected = ratio / math.Sqrt(float64(factor))
 		ended := factor == 1 || draws >= maxScoreDraws
 		if relative := ofJ * Tolerance; relative > hopeless && draws >= hopelessDraws || relative > rough && ended {
 			return j, false, plan.Unreliablef("the variance of the surrogate's score is still uncertain by %.0f%% after %d draws%s. "+

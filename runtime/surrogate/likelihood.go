@@ -25,6 +25,11 @@ type Surrogate struct {
 // New returns the surrogate for the data and moments in the set.
 func New(set *moments.Set) *Surrogate { return &Surrogate{Set: set, pooled: map[int]*statistics{}} }
 
+// Perturbed returns the surrogate on [moments.Set.Perturbed].
+func (s *Surrogate) Perturbed(kind int) *Surrogate {
+	return &Surrogate{Set: s.Set.Perturbed(kind), pooled: s.pooled}
+}
+
 // densities holds the log-likelihood of one unit, and that of a group from its sufficient statistics.
 type densities struct {
 	normal

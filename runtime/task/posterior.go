@@ -147,6 +147,7 @@ func (q *fitRequest) opening(d *design.Design, likelihood, method string, logLik
 
 func (q *fitRequest) describe(fit *posterior.Fit) (*result.Posterior, error) {
 	out := q.opening(q.fitter.Design, fit.Likelihood, fit.Method(), fit.LogLik)
+	out.LogLikError = result.Number(fit.LogLikError)
 	out.Sampler = result.Sampler{
 		Method: fit.Draws.Method, Chains: len(fit.Draws.Chains), Divergences: fit.Divergences(),
 		ModeMasses: result.VectorOf(fit.Draws.Modes),

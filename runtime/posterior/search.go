@@ -1,0 +1,79 @@
+package posterior
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hbm-lang/hbm/runtime/likelihood"
+	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/sampler"
+)
+
+const (
+	// The first scan may take firstScanWork operations, and a later one lastScanWork. Each evaluation costs
+	// callCost beyond its arithmetic.
+	firstScanWork, lastScanWork, callCost = 2e7, 5e10, 3000
+	// A scan has from minScan to maxScan points, and is scanGrowth times the one before.
+	minScan, maxScan, scanGrowth = 64, 1 << 19, 8
+	// maxScanDim is the most parameters in which points spread over the prior can be hoped to find a mode.
+	maxScanDim = 12
+	// rugged is the number of rival modes that shows a likelihood to have many, as a frequency does.
+	rugged = 3
+)
+
+// search looks for modes that the starts missed. A small scan of the prior suffices if it finds nothing. Where
+// it finds a better mode, or the likelihood is rugged, scans grow until two in a row add nothing.
+func (l *landscape) search(ctx context.Context) error {
+	sum, known := l.likelihood.(*likelihood.Sum)
+	if !known || l.study != nil || l.Space.Dim > maxScanDim {
+		return nil
+	}
+	cost := sum.Cost() + callCost
+	count, quiet := min(256*l.Space.Dim, int(firstScanWork/cost)), 1
+	if len(l.peaks) >= rugged {
+		count, quiet = max(count, minScan), 0
+	}
+	for round := 0; count >= minScan && quiet < 2; round, count = round+1, count*scanGrowth {
+		if count > maxScan || float64(count)*cost > lastScanWork {
+			if quiet > 0 {
+				break
+			}
+			return plan.Unreliablef("the likelihood has many modes, and the search was still finding better ones after %d points; "+
+				"narrow the priors, above all that of a frequency or a location", count/scanGrowth)
+		}
+		best := l.peaks[0].LogMass
+		if err := l.scan(ctx, round, count); err != nil {
+			return err
+		}
+		const better = 1
+		if quiet++; l.peaks[0].LogMass > best+better || round == 0 && len(l.peaks) >= rugged {
+			quiet = 0
+		}
+	}
+	return nil
+}
+
+// scan climbs from the most promising of count points. Every fourth is the best mode with one coordinate
+// drawn afresh, which finds the right frequency or phase once the other parameters are about right.
+func (l *landscape) scan(ctx context.Context, round, count int) error {
+	points, err := l.Space.Starts(l.key(fmt.Sprint("scan ", round)), count)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(points); i += 4 {
+		coordinate := i / 4 % l.Space.Dim
+		drawn := points[len(points)-1-i/4][coordinate]
+		points[i] = slices.Clone(l.peaks[0].X)
+		points[i][coordinate] = drawn
+	}
+	modes := make([]sampler.Mode, len(l.peaks))
+	for i, p := range l.peaks {
+		modes[i] = p.Mode
+	}
+	starts, err := sampler.Scan(ctx, l.target(l.likelihood, "modes"), modes, points, 4<<min(round, 3))
+	if err != nil || len(starts) == 0 {
+		return err
+	}
+	return l.climb(ctx, append(l.modePoints(), starts...))
+}
