@@ -27,6 +27,8 @@ type Sum struct {
 // is first needed.
 type term struct {
 	value, gradient func() (loaded, error)
+	total           *ir.Node
+	members         int
 }
 
 type loaded struct {
@@ -56,7 +58,20 @@ func (s *Sum) Add(unit *plan.Unit, total *ir.Node, table *lanes.Table) {
 			return loaded{program, prepared}, err
 		})
 	}
-	s.model, s.terms = unit.Model, append(s.terms, term{load(false), load(true)})
+	s.model, s.terms = unit.Model, append(s.terms, term{load(false), load(true), total, table.Count})
+}
+
+// Cost returns the rough number of operations in one value.
+func (s *Sum) Cost() (cost float64) {
+	for _, t := range s.terms {
+		for _, n := range ir.Behind(ir.Parameter, t.total) {
+			if n.Shape.Has(ir.Batch) {
+				cost += float64(t.members-1) * n.Cost()
+			}
+			cost += n.Cost()
+		}
+	}
+	return cost
 }
 
 // maxForward is the most parameters for which forward mode might beat reverse mode.

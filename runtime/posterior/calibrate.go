@@ -86,6 +86,10 @@ func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *pea
 		return a, err
 	}
 	a.v, a.g = scaled(a.info.V.Value, units), scaled(a.info.G.Value, units)
+	if !a.info.Settled {
+		// The error that is left goes into the intervals. With heavy tails J is more often too low than too high.
+		floats.Scale(1/(1+2*min(a.info.J.Shortfall(0)*surrogate.Tolerance, 1)), a.g)
+	}
 	for i := range at {
 		trace := uninformed * uninformed / p.spread.At(i, i)
 		a.v[i*len(at)+i] += trace

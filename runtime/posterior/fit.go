@@ -41,9 +41,19 @@ type Fit struct {
 
 // Fit draws from the posterior for a likelihood, which may be Auto.
 func (f *Fitter) Fit(ctx context.Context, name string, draws int) (*Fit, error) {
-	if resolved := f.Resolve(name); resolved != Exact && resolved != Surrogate && f.Design.Model.HasFunction() {
+	expected := f.Resolve(name)
+	if expected != Exact && expected != Surrogate && f.Design.Model.HasFunction() {
 		return nil, errors.New(`a parameter that is a function has no estimate to calibrate around; use likelihood = "exact" or "surrogate"`)
 	}
+	fit, err := f.fitUntilCovered(ctx, name, draws)
+	if err == nil && fit.Likelihood != expected {
+		fit.warnf(`quadrature over the latents did not converge cheaply, so the likelihood is calibrated; likelihood = "exact" takes longer, and may give shorter intervals`)
+	}
+	return fit, err
+}
+
+// fitUntilCovered fits again for as long as the draws reach where the likelihood was not accurate.
+func (f *Fitter) fitUntilCovered(ctx context.Context, name string, draws int) (*Fit, error) {
 	l, name, err := f.explore(ctx, name)
 	for round := 0; err == nil && round < maxRefocus; round++ {
 		var fit *Fit
@@ -126,7 +136,7 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 	}
 	fit.Information, fit.SpreadRatios = best.info, spreadRatios(best.v, best.g)
 	if !best.info.Settled {
-		fit.warnf("the informations behind the calibration did not reach their accuracy within the budget")
+		fit.warnf("the informations behind the calibration did not reach their accuracy; the error that is left has widened the intervals")
 	}
 	if l.Design.Units() == 1 {
 		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")

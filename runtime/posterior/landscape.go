@@ -79,6 +79,9 @@ func (l *landscape) explore(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if err := l.search(ctx); err != nil {
+		return err
+	}
 	if err := l.recentre(ctx); err != nil {
 		return err
 	}

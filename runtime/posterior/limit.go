@@ -33,7 +33,7 @@ func (fit *Fit) findLimit(information []float64) {
 	case len(edges) > 0:
 		fit.warnf("the estimate of %s is at the edge of its prior, so there is no normal limit", strings.Join(edges, " and "))
 	case flat != nil:
-		fit.warnf("at the estimate the data do not inform the direction %s, which is left to the prior; there is no normal limit", describeDirection(model, best, flat))
+		fit.warnf("at the estimate the data do not inform the direction %s, or the likelihood has a corner; there is no normal limit", describeDirection(model, best, flat))
 	default:
 		fit.Limit = inverse(information)
 	}

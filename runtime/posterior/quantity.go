@@ -105,7 +105,7 @@ func (fit *Fit) Check(quantities []Quantity) error {
 	for _, q := range quantities[:len(fit.landscape.Design.Model.Params)] {
 		stride := 1 + q.Value.Shape.OfKind(ir.Grid).Size()/pointsChecked
 		for entry := 0; entry < len(q.Draws); entry += stride {
-			if _, rHat := summary.Mixing(fit.ByChain(q.Draws[entry])); rHat > 1.05+20/float64(len(q.Draws[entry])) {
+			if _, rHat := summary.Mixing(fit.ByChain(q.Draws[entry])); rHat > 1+max(0.05, 40/float64(len(q.Draws[entry]))) {
 				return plan.Unreliablef("the chains disagree about %s (R̂ = %.2f, %d divergences); the posterior may be improper, "+
 					"or have a shape that needs another parameterisation or firmer priors", plan.EntryNames(q.Name, q.Value.Shape)[entry], rHat, fit.Divergences())
 			}

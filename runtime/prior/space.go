@@ -12,6 +12,7 @@ import (
 
 	"github.com/hbm-lang/hbm/backends/lanes"
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -171,24 +172,24 @@ func outside(model *plan.Model) *ir.Node {
 // Starts returns the centre of the prior, and then draws that are spread over it.
 func (s *Space) Starts(key uint64, count int) ([][]float64, error) {
 	noise := ir.Leaves(ir.Noise, s.start)
-	stream := simulate.NewStream(key, noise, true)
-	program, err := lanes.Compile(s.start)
+	stream, zeros := simulate.NewStream(key, noise, true), ir.Substitution{}
+	for _, leaf := range noise {
+		zeros[leaf] = leaf.Graph.Number(0)
+	}
+	program, err := lanes.Compile(zeros.Of(s.start), stream.Wide().Of(s.start).Expand(ir.Batch))
 	if err != nil {
 		return nil, err
 	}
-	m, starts := program.Borrow(), [][]float64{}
-	for k := range count {
-		if k > 0 {
-			m.BindAll(stream.At(k - 1))
-		}
-		if err := m.Run(0, nil); err != nil {
-			return nil, err
-		}
-		if start := m.Outputs()[0]; k == 0 || simulate.Finite(start) {
+	m := program.Borrow()
+	stream.Feed(m)
+	values, err := m.Collect(0, count-1)
+	starts := [][]float64{values[0]}
+	for k := range count - 1 {
+		if start := design.Gather(values[1], count-1, []int{k}); simulate.Finite(start) {
 			starts = append(starts, start)
 		}
 	}
-	return starts, nil
+	return starts, err
 }
 
 func (s *Space) run(program *lanes.Program, x []float64) ([]float64, error) {

@@ -25,7 +25,7 @@ func Verdict(r *result.Posterior) (sentences []string) {
 		}
 		sentences = append(sentences, surrogateVerdict(coverage(worst), level, forName(worst, len(r.Params)))+".")
 	default:
-		sentences = append(sentences, `This is the Gaussian surrogate alone, whose intervals may be too narrow or too wide; likelihood = "calibrated" corrects them.`)
+		sentences = append(sentences, `This is the Gaussian surrogate alone. Unless the observations are normal, its intervals may be too narrow or too wide; likelihood = "calibrated" corrects them.`)
 	}
 	sentences = slices.Concat(sentences, checkSentences(r), gridSentences(r), measureSentences(r))
 	modes := 0

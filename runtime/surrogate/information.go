@@ -18,6 +18,8 @@ const (
 	// Tolerance is the relative standard error that an information is brought to. It leaves room under
 	// 1% for the error of the error.
 	Tolerance = 0.007
+	// exhaustion is the multiple of its patience at which a calibration stops, unless J looks hopeless.
+	exhaustion = 8
 	// looseTolerance moves the coverage of a 95% interval by a third of a point.
 	looseTolerance = 0.03
 	// A J whose relative error is still hopeless after so many draws, or rough at the end, is taken to
@@ -56,8 +58,8 @@ func (f Figure) Shortfall(draws int) float64 {
 
 func side(square []float64) int { return int(math.Sqrt(float64(len(square)))) }
 
-// SettledCurvature returns V, after adding draws to the moments until it is accurate.
-func (s *Surrogate) SettledCurvature(ctx context.Context, theta []float64) (v simulate.Jackknife, settled bool, err error) {
+// settledCurvature returns V, after adding draws to the moments until it is accurate.
+func (s *Surrogate) settledCurvature(ctx context.Context, theta []float64) (v simulate.Jackknife, settled bool, err error) {
 	settled, err = s.Settle(ctx, func() (float64, error) {
 		if v, err = s.Curvature(theta); err != nil {
 			return 0, err
@@ -88,14 +90,14 @@ func (s *Surrogate) Information(ctx context.Context, theta []float64) (*Informat
 }
 
 // Calibration is Information for setting the width of a posterior, which takes half of J's relative error.
-// Where heavy tails and a costly model would make 1% slow, it accepts up to 3%.
+// Where heavy tails and a costly model would make 1% slow, it accepts up to 3%, and in the end stops unsettled.
 func (s *Surrogate) Calibration(ctx context.Context, theta []float64) (*Information, error) {
 	const someSeconds = 3e10 // operations
 	return s.information(ctx, theta, someSeconds)
 }
 
 func (s *Surrogate) information(ctx context.Context, theta []float64, patience float64) (*Information, error) {
-	v, settled, err := s.SettledCurvature(ctx, theta)
+	v, settled, err := s.settledCurvature(ctx, theta)
 	if err != nil {
 		return nil, err
 	}
@@ -173,9 +175,9 @@ func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, dra
 		if relative := ofJ * Tolerance; relative > hopeless && draws >= hopelessDraws || relative > rough && ended {
 			return j, false, plan.Unreliablef("the variance of the surrogate's score is still uncertain by %.0f%% after %d draws%s. "+
 				"It may be infinite, as it is for observations with no fourth moment, and then the surrogate cannot be calibrated; "+
-				`try likelihood = "exact"`, 100*relative, draws, s.Model.Circumstances(tallies[0].theta, ""))
+				`observe a transform with lighter tails, such as the logarithm, or give the observations a law and use likelihood = "exact"`, 100*relative, draws, s.Model.Circumstances(tallies[0].theta, ""))
 		}
-		if ended {
+		if ended || float64(draws) > exhaustion*patience && ofJ*Tolerance <= hopeless {
 			return j, false, nil
 		}
 		if err := growth.Grow(draws, ratio, factor, all); err != nil {

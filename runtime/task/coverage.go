@@ -32,33 +32,32 @@ var coverageTask = &task{ir.Task{
 	},
 }, runCoverage}
 
-func runCoverage(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error) {
+func runCoverage(ctx context.Context, statement *ir.Run, p *point) ([]result.Result, error) {
+	r := p.runner
 	out := &result.Coverage{
 		Header: result.Header{Task: statement.Task}, Levels: result.VectorOf(coverage.Levels),
 		Level: result.Number(number(statement, "level", defaultLevel)), Replicates: int(number(statement, "replicates", defaultReplicates)),
 	}
-	for _, p := range points {
-		study := &coverage.Study{Level: float64(out.Level)}
-		setUp := p.setUpStudy
-		if p.hasMeasure() {
-			setUp = p.setUpMeasureStudy
-		}
-		at, units, err := setUp(ctx, study, choices(statement, "likelihood"))
-		if err != nil {
-			return nil, err
-		}
-		found, warnings, err := study.Run(ctx, r.Pool, out.Replicates)
-		if err != nil {
-			return nil, err
-		}
-		for _, warning := range warnings {
-			r.warnf("%s", warning)
-		}
-		found.At, found.Units = at, units
-		out.Points, out.Likelihoods = append(out.Points, found), union(out.Likelihoods, study.Likelihoods...)
-		for _, t := range study.Targets {
-			out.Names = union(out.Names, t.Name)
-		}
+	study := &coverage.Study{Level: float64(out.Level)}
+	setUp := p.setUpStudy
+	if p.hasMeasure() {
+		setUp = p.setUpMeasureStudy
+	}
+	at, units, err := setUp(ctx, study, choices(statement, "likelihood"))
+	if err != nil {
+		return nil, err
+	}
+	found, warnings, err := study.Run(ctx, r.Pool, out.Replicates)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		r.warnf("%s", warning)
+	}
+	found.At, found.Units = at, units
+	out.Points, out.Likelihoods = append(out.Points, found), study.Likelihoods
+	for _, t := range study.Targets {
+		out.Names = append(out.Names, t.Name)
 	}
 	return []result.Result{out}, nil
 }

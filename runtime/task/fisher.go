@@ -17,32 +17,31 @@ var fisherTask = &task{ir.Task{
 	Options: []ir.Option{{Name: "exact", Doc: "Whether to compute the true information; true by default.", Most: 1, Whole: true}},
 }, runFisher}
 
-func runFisher(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error) {
+func runFisher(ctx context.Context, statement *ir.Run, p *point) ([]result.Result, error) {
+	r := p.runner
 	out := &result.Fisher{Header: result.Header{Task: statement.Task}}
-	for _, p := range points {
-		theta, err := p.theta(ctx)
-		if err != nil {
-			return nil, err
-		}
-		layout, err := p.layout()
-		if err != nil {
-			return nil, err
-		}
-		units, err := fisher.NewPopulation(r.engine(), p.Model, layout)
-		if err != nil {
-			return nil, err
-		}
-		found := result.FisherPoint{At: p.at(theta)}
-		if out.Params = p.Names; p.HasFunction() {
-			out.Params, err = r.addEfficient(ctx, &found, units, theta)
-		} else {
-			err = r.addInformations(ctx, &found, units, theta, number(statement, "exact", 1) == 1)
-		}
-		if err != nil {
-			return nil, err
-		}
-		out.Points = append(out.Points, found)
+	theta, err := p.theta(ctx)
+	if err != nil {
+		return nil, err
 	}
+	layout, err := p.layout()
+	if err != nil {
+		return nil, err
+	}
+	units, err := fisher.NewPopulation(r.engine(), p.Model, layout)
+	if err != nil {
+		return nil, err
+	}
+	found := result.FisherPoint{At: p.at(theta)}
+	if out.Params = p.Names; p.HasFunction() {
+		out.Params, err = r.addEfficient(ctx, &found, units, theta)
+	} else {
+		err = r.addInformations(ctx, &found, units, theta, number(statement, "exact", 1) == 1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	out.Points = append(out.Points, found)
 	return []result.Result{out}, nil
 }
 

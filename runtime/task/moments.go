@@ -21,39 +21,36 @@ var momentsTask = &task{ir.Task{
 	},
 }, runMoments}
 
-func runMoments(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error) {
+func runMoments(ctx context.Context, statement *ir.Run, p *point) ([]result.Result, error) {
+	r := p.runner
 	engine := r.engineFor(choices(statement, "method", moments.Auto)[0], int(number(statement, "draws", 0)))
 	out := &result.Moments{Header: result.Header{Task: statement.Task}}
-	for _, p := range points {
-		theta, err := p.theta(ctx)
-		if err != nil {
-			return nil, err
-		}
-		d, at, err := p.firstUnit(theta)
-		if err != nil {
-			return nil, err
-		}
-		set, err := engine.For(d)
-		if err != nil {
-			return nil, err
-		}
-		if engine.Draws > 0 {
-			r.Pool.Divide()
-		}
-		found, err := set.At(ctx, theta)
-		if err != nil {
-			return nil, err
-		}
-		if !found.Settled {
-			r.warnf("the moments did not reach their accuracy of 0.5%% within the budget; see their errors")
-		}
-		method, detail := set.Method()
-		if out.Method == "" || set.Draws() > 0 {
-			out.Method = method
-		}
-		out.Params, out.Names = p.Names, d.Cohorts[0].Unit.EntryNames()
-		out.Points = append(out.Points, r.momentsPoint(found, p.Names, result.MomentsPoint{At: at, Method: detail, Draws: set.Draws()}))
+	theta, err := p.theta(ctx)
+	if err != nil {
+		return nil, err
 	}
+	d, at, err := p.firstUnit(theta)
+	if err != nil {
+		return nil, err
+	}
+	set, err := engine.For(d)
+	if err != nil {
+		return nil, err
+	}
+	if engine.Draws > 0 {
+		r.Pool.Divide()
+	}
+	found, err := set.At(ctx, theta)
+	if err != nil {
+		return nil, err
+	}
+	if !found.Settled {
+		r.warnf("the moments did not reach their accuracy of 0.5%% within the budget; see their errors")
+	}
+	method, detail := set.Method()
+	out.Method = method
+	out.Params, out.Names = p.Names, d.Cohorts[0].Unit.EntryNames()
+	out.Points = append(out.Points, r.momentsPoint(found, p.Names, result.MomentsPoint{At: at, Method: detail, Draws: set.Draws()}))
 	return []result.Result{out}, nil
 }
 

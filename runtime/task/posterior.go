@@ -35,30 +35,27 @@ var posteriorTask = &task{ir.Task{
 	},
 }, runPosterior}
 
-func runPosterior(ctx context.Context, _ *Runner, statement *ir.Run, points []*point) (results []result.Result, err error) {
-	for _, p := range points {
-		request := fitRequest{point: p, draws: int(number(statement, "draws", defaultDraws)), level: number(statement, "level", defaultLevel)}
-		if err := p.HoldsDraws(request.draws, statement.Place); err != nil {
+func runPosterior(ctx context.Context, statement *ir.Run, p *point) (results []result.Result, err error) {
+	request := fitRequest{point: p, draws: int(number(statement, "draws", defaultDraws)), level: number(statement, "level", defaultLevel)}
+	if err := p.HoldsDraws(request.draws, statement.Place); err != nil {
+		return nil, err
+	}
+	if p.hasMeasure() {
+		out, err := p.measurePosterior(ctx, request.draws, request.level)
+		if err != nil {
 			return nil, err
 		}
-		if p.hasMeasure() {
-			out, err := p.measurePosterior(ctx, request.draws, request.level)
-			if err != nil {
-				return nil, err
-			}
-			results = append(results, out)
-			continue
-		}
-		if request.fitter, request.truth, err = p.data(ctx); err != nil {
+		return []result.Result{out}, nil
+	}
+	if request.fitter, request.truth, err = p.data(ctx); err != nil {
+		return nil, err
+	}
+	for _, name := range choices(statement, "likelihood", posterior.Auto) {
+		out, err := request.run(ctx, name)
+		if err != nil {
 			return nil, err
 		}
-		for _, name := range choices(statement, "likelihood", posterior.Auto) {
-			out, err := request.run(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			results = append(results, out)
-		}
+		results = append(results, out)
 	}
 	return results, nil
 }

@@ -170,3 +170,20 @@ func TestATruthOutsideThePriorIsPointedOut(t *testing.T) {
 		t.Errorf("the warnings are %q", run.Warnings)
 	}
 }
+
+// A frequency has a mode at every alias, and the true one is a thousandth of the prior wide.
+func TestANarrowModeAmongManyIsFound(t *testing.T) {
+	for seed := range uint64(4) {
+		fit := job{seed: seed, do: "posterior(draws = 800)", model: `
+param frequency ~ uniform(0.1, 10)
+param amplitude ~ halfnormal(3)
+param phase ~ uniform(0, 2 * pi)
+unit {
+  input t
+  observe y ~ normal(amplitude * sin(2 * pi * frequency * t + phase), 1)
+}
+data simulate(units = 60) at frequency = 3.3, amplitude = 1.5, phase = 1, t ~ uniform(0, 20)`}.posterior(t)
+		within(t, "the frequency", fit.Summary["frequency"].Median, 3.3, 0.015)
+		within(t, "the phase", fit.Summary["phase"].Median, 1, 1)
+	}
+}

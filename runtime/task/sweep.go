@@ -26,7 +26,7 @@ func (r *Runner) sweep(ctx context.Context, index int) (results []result.Result,
 		for _, engine := range r.engines {
 			engine.Rewind()
 		}
-		more, err := t.run(ctx, r, statement, []*point{p})
+		more, err := t.run(ctx, statement, p)
 		switch {
 		case r.Pool.Divided() && (err == nil || errors.Is(err, work.ErrShareDone)):
 			r.engines = nil // their draws have gaps

@@ -14,10 +14,10 @@ import (
 	"github.com/hbm-lang/hbm/runtime/work"
 )
 
-// task is a signature with the code that carries it out.
+// task is a signature with the code that carries it out at one point of a sweep.
 type task struct {
 	ir.Task
-	run func(ctx context.Context, r *Runner, statement *ir.Run, points []*point) ([]result.Result, error)
+	run func(ctx context.Context, statement *ir.Run, p *point) ([]result.Result, error)
 }
 
 var tasks = []*task{momentsTask, fisherTask, posteriorTask, coverageTask}
