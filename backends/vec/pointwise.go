@@ -90,6 +90,16 @@ func Copy(dst []float64, a Operand, rows, cols int) {
 		copySIMD(&dst[0], &a.Data[0], a.Row, a.Col, rows, cols)
 		return
 	}
+	if cols < lineValues && rows > cols {
+		// Rows this short would cost more to begin than to copy.
+		for c := range cols {
+			column, from := dst[c:], a.Data[c*a.Col:]
+			for r := range rows {
+				column[r*cols] = from[r*a.Row]
+			}
+		}
+		return
+	}
 	// Narrow strips keep the cache lines of a transposed source in use.
 	const strip = 32
 	for first := 0; first < cols; first += strip {

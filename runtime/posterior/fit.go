@@ -78,11 +78,12 @@ func (f *Fitter) fitUntilCovered(ctx context.Context, name string, draws int) (*
 }
 
 // points returns the draws of all the chains, as [draw][coordinate].
-func (fit *Fit) points() (points []float64) {
-	for _, chain := range fit.Draws.Chains {
-		points = append(points, chain.X...)
+func (fit *Fit) points() []float64 {
+	parts := make([][]float64, len(fit.Draws.Chains))
+	for i, chain := range fit.Draws.Chains {
+		parts[i] = chain.X
 	}
-	return points
+	return slices.Concat(parts...)
 }
 
 func (l *landscape) fit(ctx context.Context, name string, draws int) (fit *Fit, err error) {

@@ -27,6 +27,7 @@ type run struct {
 	atlas     atlas
 	positions [][]float64
 	stages    int
+	checks    int
 	warmup    int
 
 	caution     int // index into acceptances
@@ -106,9 +107,9 @@ func (r *run) converge(ctx context.Context) error {
 		if thinning >= maxThinning || r.exhausted() || r.needsShorterSteps() {
 			return nil
 		}
-		growth := r.shortfall()
-		if growth <= 1 {
-			return nil
+		growth, err := r.shortfall(ctx)
+		if err != nil || growth <= 1 {
+			return err
 		}
 		if thinning > 2 { // the short cuts are failing somewhere
 			r.glideEvery, r.searchEvery = 1, 1
@@ -134,27 +135,36 @@ func (r *run) stuck() bool {
 }
 
 // shortfall estimates how many times longer the chains must be for the worst coordinate to pass.
-func (r *run) shortfall() float64 {
+func (r *run) shortfall(ctx context.Context) (float64, error) {
 	if r.Draws < fewDraws*r.Chains {
-		return 0
+		return 0, nil
 	}
 	// The least of many estimates of the effective size falls short by chance, even for independent draws.
 	chance := 3 * (1 + math.Sqrt(2*math.Log(float64(r.Dim)))) / math.Sqrt(float64(r.Draws))
 	wantedESS := min(r.MinESS, clamp(1-chance, 0.5, 0.8)*float64(r.Draws))
 	// Even independent draws exceed an R̂ of 1.01 by chance if they are few.
 	allowedExcess := max(0.0095, (6+4*math.Log(float64(r.Dim)))/float64(r.Draws))
-	worst, columns := 0.0, make([][]float64, r.Chains)
-	for i := range r.Dim {
-		for k, tr := range r.traces {
-			columns[k] = tr.coordinate(columns[k][:0], i)
+	const coordinatesInAJob = 16
+	jobs := (r.Dim + coordinatesInAJob - 1) / coordinatesInAJob
+	r.checks++
+	worst, err := r.each(ctx, fmt.Sprintf("checking the chains, time %d", r.checks), jobs, func(job int, _ *evaluator) []float64 {
+		worst, columns := 0.0, make([][]float64, r.Chains)
+		for i := job; i < r.Dim; i += jobs {
+			for k, tr := range r.traces {
+				columns[k] = tr.coordinate(columns[k][:0], i)
+			}
+			ess, rHat := summary.Mixing(columns)
+			if math.IsNaN(ess) {
+				return []float64{math.Inf(1)}
+			}
+			worst = max(worst, wantedESS/ess, (rHat-1)/allowedExcess)
 		}
-		ess, rHat := summary.Mixing(columns)
-		if math.IsNaN(ess) {
-			return math.Inf(1)
-		}
-		worst = max(worst, wantedESS/ess, (rHat-1)/allowedExcess)
+		return []float64{worst}
+	})
+	if err != nil {
+		return 0, err
 	}
-	return worst
+	return slices.Max(slices.Concat(worst...)), nil
 }
 
 // extend runs on until the chains are thinning times as long as their share of

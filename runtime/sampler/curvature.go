@@ -17,13 +17,15 @@ const (
 // With widths set, directions in which the curvature misleads get the width seen in the density.
 // It reports whether the point came to rest.
 func (c *climber) polish(tolerance float64, widths bool) bool {
+	// In many dimensions a measurement is costly, and a given gain is a smaller move in each.
+	still := 2e-3 * max(1, float64(len(c.x)*len(c.x))/100)
 	for range 30 {
 		before := c.value
 		c.holdAtBounds()
 		escaped := c.measure(widths)
 		c.history = c.history[:0]
 		c.climb(tolerance, c.after(100+2*len(c.x)))
-		if c.err != nil || !escaped && c.value-before < 2e-3 {
+		if c.err != nil || !escaped && c.value-before < still {
 			return true
 		}
 	}

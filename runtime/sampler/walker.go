@@ -3,6 +3,7 @@ package sampler
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -17,6 +18,9 @@ type walker struct {
 	masses      []float64 // the charts' probabilities as proposals
 
 	proposal, z, shares []float64
+	// logProposal is the density of the leaps at the point leapt, which saves finding it again.
+	leapt       []float64
+	logProposal float64
 }
 
 func newWalker(e *evaluator, a atlas, start []float64, rng *rand.Rand) *walker {
@@ -78,7 +82,15 @@ func (w *walker) leap() float64 {
 		w.z[i] = radius * w.rng.NormFloat64()
 	}
 	c.place(w.proposal, w.z, w.slopes, w.rates)
-	return w.consider(w.atlas.logMixture(w.shares, w.here.x, w.work) - w.atlas.logMixture(w.shares, w.proposal, w.work))
+	if !slices.Equal(w.leapt, w.here.x) {
+		w.leapt, w.logProposal = append(w.leapt[:0], w.here.x...), w.atlas.logMixture(w.shares, w.here.x, w.work)
+	}
+	proposed := w.atlas.logMixture(w.shares, w.proposal, w.work)
+	chance := w.consider(w.logProposal - proposed)
+	if !slices.Equal(w.leapt, w.here.x) {
+		w.leapt, w.logProposal = append(w.leapt[:0], w.here.x...), proposed
+	}
+	return chance
 }
 
 // hop proposes the point with the same coordinates, or their opposite, in another mode's chart.
