@@ -22,7 +22,7 @@ func gridSentences(r *result.Posterior) []string {
 	if shift-2*err <= mattersShift && worst.Shift-2*worst.ShiftError <= mattersShift {
 		verdict := "the grid is fine enough"
 		if shift > mattersShift {
-			verdict = "that may be Monte Carlo error"
+			verdict = "that is on the edge of mattering"
 		}
 		return []string{fmt.Sprintf("With half as many grid cells the estimate moves by %s; %s.", deviations(shift, err), verdict)}
 	}
