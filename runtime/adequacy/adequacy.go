@@ -44,7 +44,8 @@ func Check(ctx context.Context, s *surrogate.Surrogate, theta []float64, key uin
 	if cost*minReferenceUnits > 10*affordable {
 		return nil, nil
 	}
-	wanted := min(max(affordable/cost, minReferenceUnits), referenceUnits)
+	// Past a few simulated units for each real one, the rank tests gain little power.
+	wanted := min(max(affordable/cost, minReferenceUnits), referenceUnits, max(referenceUnits/2, 4*float64(s.Units())))
 	units := make([]int, min(s.Units(), maxUnits, 2*int(wanted)))
 	for i := range units {
 		units[i] = i * s.Units() / len(units)
@@ -53,7 +54,7 @@ func Check(ctx context.Context, s *surrogate.Surrogate, theta []float64, key uin
 	if seen == nil {
 		return nil, err
 	}
-	simulated, err := residuals(s, slices.Repeat(units, int(math.Ceil(wanted/float64(len(units))))), theta,
+	simulated, err := residuals(s, slices.Repeat(units, int(max(math.Round(wanted/float64(len(units))), 1))), theta,
 		func(d *design.Design) (*design.Design, error) {
 			return simulate.Observe(ctx, s.Engine.Pool, d, theta, key)
 		})

@@ -109,7 +109,12 @@ func (v *variant) fileDesign() (*design.Design, error) {
 	if set == nil {
 		return nil, errNoData
 	}
-	return design.New(v.Model, set)
+	d, err := design.New(v.Model, set)
+	seen := func(c *design.Cohort) bool { return c.Present == nil || slices.Contains(c.Present, 1) }
+	if err == nil && !slices.ContainsFunc(d.Cohorts, seen) {
+		return nil, fmt.Errorf("%s: there is nothing to fit: every observed value is missing, or left out by \"if\"", set.Name)
+	}
+	return d, err
 }
 
 // fileFitter returns the fitter of the data file.
