@@ -61,7 +61,7 @@ func coverageVerdict(r *result.Coverage) (sentences []string) {
 		case most > level+chance:
 			sentences = append(sentences, fmt.Sprintf("The %s intervals%s cover more often than they claim: %s of the time%s.", likelihood, highest[0], percent(most), highest[1]))
 		default:
-			sentences = append(sentences, fmt.Sprintf("The %s intervals cover as often as they claim.", likelihood))
+			sentences = append(sentences, fmt.Sprintf("The %s intervals cover as often as they claim, as far as %d replicates can tell.", likelihood, r.Replicates))
 		}
 	}
 	return sentences
