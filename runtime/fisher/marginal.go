@@ -138,31 +138,11 @@ func (m *marginal) simulated(ctx context.Context, key uint64) (*design.Design, e
 
 // resampled returns one unit at random from each of setUnits equal stretches of a data set.
 func resampled(base *data.Set, key uint64) *data.Set {
-	set, source := &data.Set{Name: base.Name, GroupBy: base.GroupBy}, rand.New(rand.NewPCG(key, 0))
-	var rows []int
-	for stretch := range setUnits {
-		unit := (stretch*base.Units() + source.IntN(base.Units())) / setUnits
-		if base.Start != nil {
-			set.Start, set.Labels = append(set.Start, len(rows)), append(set.Labels, base.Labels[unit])
-		}
-		for from, to := base.Rows(unit); from < to; from++ {
-			rows = append(rows, from)
-		}
+	units, source := make([]int, setUnits), rand.New(rand.NewPCG(key, 0))
+	for stretch := range units {
+		units[stretch] = (stretch*base.Units() + source.IntN(base.Units())) / setUnits
 	}
-	if set.Count = len(rows); base.Start != nil {
-		set.Start = append(set.Start, len(rows))
-	}
-	pick := func(variables [][][]float64) [][][]float64 {
-		picked := make([][][]float64, len(variables))
-		for i, columns := range variables {
-			for _, column := range columns {
-				picked[i] = append(picked[i], design.Gather(column, len(column), rows))
-			}
-		}
-		return picked
-	}
-	set.Inputs, set.Observed = pick(base.Inputs), pick(base.Observed)
-	return set
+	return base.Pick(units)
 }
 
 // curvatureGivenScores averages the curvatures, less what the scores explain of them: the intercept of a
