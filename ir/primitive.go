@@ -37,12 +37,13 @@ func Apply(op Primitive, args ...*Node) *Node {
 func splitExtra(n *Node, signature Signature, width int) (repeats, lanes Shape) {
 	extra := n.Shape.Without(signature.Result...)
 	// Several right-hand sides share one set of coefficients, which should not be copied for each.
-	var coefficients Shape
-	if _, ok := n.Op.(Linear); ok {
-		for i, arg := range n.Args {
-			if !n.linearIn(i) {
-				coefficients = coefficients.With(arg.Shape.Without(signature.Args[i]...)...)
-			}
+	var coefficients, spread Shape
+	_, linear := n.Op.(Linear)
+	for i, arg := range n.Args {
+		if linear && !n.linearIn(i) {
+			coefficients = coefficients.With(arg.Shape.Without(signature.Args[i]...)...)
+		} else {
+			spread = spread.With(signature.Args[i]...)
 		}
 	}
 	if coefficients.SizeAt(width) >= minLanes {
@@ -53,8 +54,13 @@ func splitExtra(n *Node, signature Signature, width int) (repeats, lanes Shape) 
 	lanes = slices.DeleteFunc(slices.Clone(extra), func(d *Dim) bool {
 		return len(core) > 0 && compareDims(d, core[len(core)-1]) < 0
 	})
+	// One argument may carry a dimension that is core to another. It can be a lane only if that other is shared,
+	// as a matrix is by the columns of a right-hand side.
+	if !signature.Shares || coefficients.SizeAt(width) > 1 {
+		spread = core
+	}
 	if lanes.SizeAt(width) < minLanes {
-		lanes = extra.Without(core...) // one argument may carry a dimension that is core to another
+		lanes = extra.Without(spread...)
 	}
 	return extra.Without(lanes...), lanes
 }

@@ -3,6 +3,7 @@ package closedform
 import (
 	"math"
 
+	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
 )
 
@@ -76,16 +77,10 @@ func Root(cov []float64, n int) []float64 {
 			break
 		}
 		row := root[k*n:][:n]
-		copy(row, cov[pivot*n:])
-		for earlier := range k {
-			weight := root[earlier*n+pivot]
-			for i, r := range root[earlier*n:][:n] {
-				row[i] -= weight * r
-			}
-		}
+		vec.Gemm(row, n, vec.Operand{Data: root[pivot:], Col: n}, root, n, 1, n, k)
 		scale := 1 / math.Sqrt(left[pivot])
-		for i := range row {
-			row[i] *= scale
+		for i, explained := range row {
+			row[i] = (cov[pivot*n+i] - explained) * scale
 			left[i] -= row[i] * row[i]
 		}
 		left[pivot] = 0

@@ -56,7 +56,7 @@ func Compile(outputs ...*ir.Node) (*Program, error) {
 		p.schedule[stage] = append(p.schedule[stage], n)
 	}
 	p.layout = planLayout(p)
-	p.width = blockWidth(p.layout.perLane)
+	p.width = p.blockWidth()
 	if bytes := p.Bytes(); bytes > maxBytes {
 		return nil, fmt.Errorf("%w: the plan needs %d MB for each thread, and the limit is %d MB", memory.ErrExhausted, bytes>>20, maxBytes>>20)
 	}
@@ -98,13 +98,17 @@ func (p *Program) stageOf(n *ir.Node) (int, error) {
 	return perBlock, nil
 }
 
-// blockWidth picks the number of lanes from the floats that each one needs. Wide blocks spread the
-// cost of calling kernels; narrow ones stay in the cache.
-func blockWidth(perLane int) int {
-	const level1, level2 = 48 << 10, 384 << 10
-	fits := func(width, bytes int) bool { return 8*width*perLane <= bytes }
+// blockWidth picks the number of lanes. Wide blocks spread the cost of calling kernels; narrow ones stay in the
+// cache. A block leaves the first level only where its calls would otherwise do too little.
+func (p *Program) blockWidth() int {
+	const level1, level2, worthACall = 48 << 10, 768 << 10, 1024
+	perCall := 0.0
+	for _, n := range p.schedule[perBlock] {
+		perCall += n.Cost() / float64(len(p.schedule[perBlock]))
+	}
+	fits := func(width, bytes int) bool { return 8*width*p.layout.perLane <= bytes }
 	width := 512
-	for width > 32 && !fits(width, level1) || width > 8 && !fits(width, level2) {
+	for width > 32 && !fits(width, level1) && float64(width)*perCall > worthACall || width > 8 && !fits(width, level2) {
 		width /= 2
 	}
 	if !fits(width, maxBytes/4) {

@@ -32,7 +32,10 @@ func (op propagator) Kernel(lanes ir.Lanes) ir.Kernel {
 		return vec.Operand{Data: data[entry*count:], Row: count, Col: 1}
 	}
 	return func(out []float64, args [][]float64) error {
-		vec.Copy(out, operand(0, args[0], 0), op.points.Len*n, count)
+		if vec.Copy(out, operand(0, args[0], 0), op.points.Len*n, count); n == 1 {
+			vec.Scan(out, out, operand(1, args[1], 0), op.points.Len, count, op.reverse)
+			return nil
+		}
 		for step := range last {
 			from, to, across, down := step, step+1, 1, n
 			if op.reverse {
