@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -262,5 +263,23 @@ func TestResultsAreReadBackAsTheyWereWritten(t *testing.T) {
 	check(t, encoder.Encode(run))
 	if again.String() != written || len(run.Results) != 4 {
 		t.Errorf("%s\nbecame\n%s", written, &again)
+	}
+}
+
+func TestShardsOfAnEarlierReleaseMerge(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS("testdata/shards-0.1.0")))
+	run, err := hbm.Merge(t.Context(), hbm.Config{}, hbm.Options{Out: dir})
+	check(t, err)
+	// The model observes sin(θ + z), for a standard normal z.
+	point, want := run.Results[0].(*result.Moments).Points[0], math.Sin(0.5)*math.Exp(-0.5)
+	if point.Draws != 4096 || math.Abs(float64(point.Mean[0])-want) > 4*float64(point.MeanError[0]) {
+		t.Errorf("the mean is %v ± %v from %d draws, want %v from 4096", point.Mean, point.MeanError, point.Draws, want)
+	}
+	if len(run.Warnings) != 1 || !strings.Contains(run.Warnings[0], "hbm 0.1.0") {
+		t.Errorf("the warnings are %q", run.Warnings)
+	}
+	if kept, _ := filepath.Glob(filepath.Join(dir, "shards", "*", "*.jobs")); len(kept) != 2 {
+		t.Errorf("the shards' jobs that are left are %v", kept)
 	}
 }

@@ -28,7 +28,7 @@ import (
 )
 
 // Version is that of this release.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // ErrUnreliable is wrapped by the error of a computation that failed its own checks. Any other error is
 // a fault of the model, the data or the call.

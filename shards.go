@@ -69,7 +69,8 @@ func (s *storedRun) doShard(ctx context.Context, index, count int) error {
 // refuses shards that are missing, repeated or from different runs.
 //
 // The model, data, seed and budget are those of the shards. Of config, only the library and the allowed
-// hosts count; of options, only the folder, the threads and the progress.
+// hosts count; of options, only the folder, the threads and the progress. Another release cuts a run into other
+// jobs, so its shards give only their inputs: the work is done again, with a warning, and they are kept.
 func Merge(ctx context.Context, config Config, options Options) (*result.Run, error) {
 	folder, err := openExisting(options.Out, store.Open)
 	if err != nil {
@@ -82,6 +83,13 @@ func Merge(ctx context.Context, config Config, options Options) (*result.Run, er
 	}
 	s, err := restore(folder, shards[0].Division, config, options)
 	if err != nil {
+		return nil, err
+	}
+	if made := shards[0].Request; made.Version != Version {
+		s.runner.Warnings = append(s.runner.Warnings, fmt.Sprintf("the shards were made by hbm %s, so their work was done again from their inputs; they are kept", made.Version))
+		return s.finish(ctx)
+	}
+	if err := s.agreesWith(shards[0].Request); err != nil {
 		return nil, err
 	}
 	s.runner.Pool.Shard = work.Shard{Count: len(shards)}
@@ -104,6 +112,9 @@ func RunSubmitted(ctx context.Context, config Config, options Options, index int
 		return err
 	}
 	s, err := restore(folder, d, config, options)
+	if err == nil {
+		err = s.agreesWith(d.Request)
+	}
 	if err != nil {
 		return err
 	}
@@ -135,12 +146,12 @@ func restore(folder *store.Folder, d store.Division, config Config, o Options) (
 	if r.DataGiven {
 		o.Data = r.Data
 	}
-	s, err := model.storedRun(folder, o, config.read)
-	if err != nil {
-		return nil, err
+	return model.storedRun(folder, o, config.read)
+}
+
+func (s *storedRun) agreesWith(shards store.Request) error {
+	if difference := shards.Difference(s.request); difference != "" {
+		return fmt.Errorf("the shards and this process differ in %s, so their results would not agree", difference)
 	}
-	if difference := r.Difference(s.request); difference != "" {
-		return nil, fmt.Errorf("the shards in %s and this process differ in %s, so their results would not agree", o.Out, difference)
-	}
-	return s, nil
+	return nil
 }
