@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 	"runtime":         {"ir", "backends"},
 	"runtime/data":    {},
 	"runtime/result":  {},
-	"runtime/sampler": {"backends/vec", "backends/random", "runtime/summary"},
+	"runtime/sampler": {"backends/vec", "backends/random", "runtime/emulate", "runtime/summary"},
 	"runtime/report":  {"runtime/result"},
 }
 

@@ -1,5 +1,16 @@
 package data
 
+import "math/rand/v2"
+
+// Sample returns one unit at random from each of count equal stretches of the set.
+func (s *Set) Sample(count int, key uint64) *Set {
+	units, source := make([]int, count), rand.New(rand.NewPCG(key, 0))
+	for stretch := range units {
+		units[stretch] = (stretch*s.Units() + source.IntN(s.Units())) / count
+	}
+	return s.Pick(units)
+}
+
 // Pick returns a set of the given units, in that order. A unit may come more than once.
 func (s *Set) Pick(units []int) *Set {
 	picked := &Set{Name: s.Name, GroupBy: s.GroupBy}

@@ -1,7 +1,5 @@
-// Package emulate fits sparse polynomials to costly functions with many outputs, on scattered points.
-//
-// The function and its gradient are taken to vanish at the origin, so every term has a degree of at least
-// two. The outputs enter only through their inner products, and their number does not matter.
+// Package emulate fits sparse polynomials to costly functions, on scattered points: [Fit] to the values of a
+// function with many outputs, and [FitSurface] to the values and gradients of a function with one.
 package emulate
 
 import (
@@ -69,7 +67,9 @@ const (
 
 // Fit adds the term that removes the most error, again and again, and keeps those that best predict each
 // point from the others. The errors count in units of each point's tolerance. gram holds the inner products
-// of the values, row by row.
+// of the values, row by row, so the number of outputs does not matter.
+//
+// The function and its gradient are taken to vanish at the origin, so every term has a degree of at least two.
 func Fit(points [][]float64, tolerances, gram []float64) Polynomial {
 	s := newSelection(points, tolerances, gram)
 	best, least := 0, s.heldOutError()

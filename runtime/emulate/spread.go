@@ -1,7 +1,9 @@
 package emulate
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -32,4 +34,13 @@ func Nearest(points [][]float64, to []float64) (nearest int, distance float64) {
 		}
 	}
 	return nearest, distance
+}
+
+// Extremes returns the points with the least and the greatest value of each coordinate.
+func Extremes(points [][]float64) (found [][]float64) {
+	for i := 0; len(points) > 0 && i < len(points[0]); i++ {
+		order := func(a, b []float64) int { return cmp.Compare(a[i], b[i]) }
+		found = append(found, slices.MinFunc(points, order), slices.MaxFunc(points, order))
+	}
+	return found
 }

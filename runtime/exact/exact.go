@@ -17,8 +17,8 @@ import (
 	"github.com/hbm-lang/hbm/runtime/plan"
 )
 
-// MaxQuadrature is the most normals that quadrature integrates over.
-const MaxQuadrature = 6
+// maxQuadrature is the most normals that quadrature integrates over.
+const maxQuadrature = 6
 
 // Integral is the likelihood of a data set, as an integral for each unit.
 type Integral struct {
@@ -50,7 +50,7 @@ func New(d *design.Design) (*Integral, error) {
 }
 
 // SuitsQuadrature reports whether the integrand is continuous, and its dimension low.
-func (in *Integral) SuitsQuadrature() bool { return in.Dim <= MaxQuadrature && !in.Jumps }
+func (in *Integral) SuitsQuadrature() bool { return in.Dim <= maxQuadrature && !in.Jumps }
 
 // integrand is a unit's log density given the normals behind its latents.
 type integrand struct {
@@ -123,8 +123,8 @@ type Region struct {
 	Probes [][]float64
 }
 
-// distance returns the largest gap between θ and the centre, in standard deviations.
-func (r *Region) distance(theta []float64) (gap float64) {
+// Distance returns the largest gap between θ and the centre, in standard deviations.
+func (r *Region) Distance(theta []float64) (gap float64) {
 	for i, x := range theta {
 		if r.Scale[i] > 0 {
 			gap = max(gap, math.Abs(x-r.Centre[i])/r.Scale[i])
@@ -136,7 +136,7 @@ func (r *Region) distance(theta []float64) (gap float64) {
 // nearest returns the index of the region whose centre is nearest to θ.
 func nearest(regions []Region, theta []float64) (best int) {
 	for i := 1; i < len(regions); i++ {
-		if regions[i].distance(theta) < regions[best].distance(theta) {
+		if regions[i].Distance(theta) < regions[best].Distance(theta) {
 			best = i
 		}
 	}
@@ -146,7 +146,7 @@ func nearest(regions []Region, theta []float64) (best int) {
 // serve reports whether each of the wanted regions is centred within a standard deviation of one at hand.
 func serve(regions, wanted []Region) bool {
 	for _, w := range wanted {
-		if !slices.ContainsFunc(regions, func(r Region) bool { return w.distance(r.Centre) < 1 }) {
+		if !slices.ContainsFunc(regions, func(r Region) bool { return w.Distance(r.Centre) < 1 }) {
 			return false
 		}
 	}

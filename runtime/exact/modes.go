@@ -45,7 +45,7 @@ func (c *cohort) starts() [][]float64 {
 	add := func(z []float64) {
 		starts = append(starts, floats.ScaleTo(make([]float64, c.dim), spread, z), floats.ScaleTo(z, -spread, z))
 	}
-	if c.dim > MaxQuadrature {
+	if c.dim > maxQuadrature {
 		for k := range highPairs {
 			z := make([]float64, c.dim)
 			vec.Normals(z, 1, uint64(k), c.dim, 1)

@@ -40,6 +40,19 @@ func (q *Quadrature) Nodes() float64 {
 	return float64(total) / float64(len(q.rules))
 }
 
+// Cost returns the rough number of operations in one value.
+func (q *Quadrature) Cost() (cost float64) {
+	const newtonSteps, slopeCost = 2, 3
+	for _, c := range q.cohorts {
+		points := len(c.members) * newtonSteps * slopeCost * (c.rank + 1)
+		for _, r := range q.rules[c.offset:][:len(c.members)] {
+			points += len(r.logWeights)
+		}
+		cost += float64(points) * c.pointCost()
+	}
+	return cost
+}
+
 // LogDensity returns the value at θ, and fills grad unless it is nil. The gradient is the quadrature of the
 // integrand's gradient.
 func (q *Quadrature) LogDensity(theta, grad []float64) (total float64, err error) {

@@ -39,7 +39,7 @@ func lineRule(rung uint8) (nodes, logWeights []float64) {
 }
 
 // orders gives each direction its rung on the ladder.
-type orders [MaxQuadrature]uint8
+type orders [maxQuadrature]uint8
 
 // firstOrders are three nodes a direction, the fewest that see a skew; or two where that would be many in all.
 func firstOrders(dim int) (o orders) {
@@ -54,7 +54,7 @@ func firstOrders(dim int) (o orders) {
 // finer returns the orders that these are checked against in one direction. Neighbouring rungs can agree by
 // chance, so it goes further up where the dimension makes that cheap.
 func (o orders) finer(direction, dim int) orders {
-	least := [MaxQuadrature + 1]uint8{1: firstDense + 1, 2: firstDense - 2, 3: firstDense - 3}
+	least := [maxQuadrature + 1]uint8{1: firstDense + 1, 2: firstDense - 2, 3: firstDense - 3}
 	o[direction] = max(o[direction]+1, least[dim])
 	return o
 }

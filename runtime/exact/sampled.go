@@ -68,6 +68,19 @@ func (in *Integral) Sampled(pool *work.Pool, key uint64) (*Sampled, error) {
 // Draws returns the number of draws in the bank. The units' own draws are in proportion.
 func (s *Sampled) Draws() int { return s.draws }
 
+// Cost returns the rough number of operations in one value, in the main region.
+func (s *Sampled) Cost() (cost float64) {
+	for _, p := range s.parts[0] {
+		for _, panel := range p.panels {
+			cost += float64(s.draws) * (panel.pairCost*float64(panel.across.Len) + simulate.Cost(panel.Forward.Signal))
+		}
+		for _, l := range p.locals {
+			cost += float64(len(l.logQ)) * p.pointCost()
+		}
+	}
+	return cost
+}
+
 // Describe says how the units are integrated in the main region.
 func (s *Sampled) Describe() string {
 	units, draws := 0, 0

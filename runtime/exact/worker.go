@@ -96,6 +96,12 @@ func (c *cohort) outputs(kind int, n *ir.Node) []*ir.Node {
 	return []*ir.Node{n}
 }
 
+// pointCost is the rough number of operations for one point, with its placing and weighing.
+func (c *cohort) pointCost() float64 {
+	const handling = 100
+	return handling + ir.Work(ir.Random, c.density) + 4*float64(c.dim*c.rank)
+}
+
 // blocks cuts members into runs whose searches for modes fit the cache together.
 func (c *cohort) blocks(members []int) [][]int {
 	const entries, most = 1 << 15, 64

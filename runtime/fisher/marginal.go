@@ -3,13 +3,11 @@ package fisher
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hbm-lang/hbm/backends/random"
-	"github.com/hbm-lang/hbm/runtime/data"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -127,22 +125,13 @@ func (m *marginal) simulated(ctx context.Context, key uint64) (*design.Design, e
 	case base.Units() <= setUnits:
 		layout.Units -= setUnits % base.Units()
 	default:
-		layout.Base = resampled(base, key)
+		layout.Base = base.Sample(setUnits, key)
 	}
 	d, err := layout.Design(m.model, key, true)
 	if err != nil {
 		return nil, err
 	}
 	return simulate.Observe(ctx, m.Engine.Pool.Inner(), d, m.theta, key)
-}
-
-// resampled returns one unit at random from each of setUnits equal stretches of a data set.
-func resampled(base *data.Set, key uint64) *data.Set {
-	units, source := make([]int, setUnits), rand.New(rand.NewPCG(key, 0))
-	for stretch := range units {
-		units[stretch] = (stretch*base.Units() + source.IntN(base.Units())) / setUnits
-	}
-	return base.Pick(units)
 }
 
 // curvatureGivenScores averages the curvatures, less what the scores explain of them: the intercept of a

@@ -223,7 +223,8 @@ func (p *projection) pilot(ctx context.Context) (*variables, error) {
 	}
 	m, span := p.machine(), simulate.Span{From: p.offset, To: p.offset + pilotDraws}
 	defer m.Release()
-	rows, y, failure := make([]float64, p.rows*pilotDraws), make([]float64, p.frame.rank*pilotDraws), p.bank.Feed(m, span)
+	rows, y := make([]float64, p.rows*pilotDraws), make([]float64, p.frame.rank*pilotDraws)
+	_, failure := p.bank.Feed(m, span)
 	if err := collect(m, rows, span.From, span.To); err != nil {
 		return nil, err
 	}
@@ -249,11 +250,11 @@ func (p *projection) extend(ctx context.Context, draws int) (fit, error) {
 	if err := p.store(ctx, draws); err != nil {
 		return fit{}, err
 	}
-	if err := p.sums.Add(ctx, p.pool, "true information", simulate.Spans(p.draws, draws, p.drawCost()), p.run); err != nil {
+	n, d := p.features.count, len(p.theta)
+	if err := p.sums.Add(ctx, p.pool, "true information", simulate.Spans(p.draws, draws, p.drawCost(), (n+d)*n), p.run); err != nil {
 		return fit{}, err
 	}
 	p.draws = draws
-	n, d := p.features.count, len(p.theta)
 	g := regression{features: n}
 	for _, sums := range p.sums {
 		means := scaled(simulate.Replicates/float64(draws*p.passes()), sums)
@@ -271,7 +272,7 @@ func (p *projection) run(span simulate.Span) ([]float64, error) {
 	n, width := p.features.count, min(chunk, span.To-span.From)
 	t := &tally{p, p.features.newSheet(memory, width), make([]float64, (n+len(p.theta))*n),
 		memory.take(p.rows * width), memory.take(p.frame.rank * width), slices.Repeat(one, width), memory.take(max(band, len(p.theta)) * n)}
-	failure := p.bank.Feed(m, span)
+	_, failure := p.bank.Feed(m, span)
 	for from := span.From; from < span.To; from += width {
 		for pass := range p.passes() {
 			if p.reusable {

@@ -123,7 +123,7 @@ func (t *scoreTally) grams(ctx context.Context, draws int) (repeats, error) {
 	grams := newRepeats(simulate.Replicates, t.length*t.length)
 	for _, s := range t.cohorts {
 		each := simulate.CeilPower(max(s.share*float64(draws)/simulate.Replicates, chunk/8))
-		spans := simulate.Spans(s.draws, each*simulate.Replicates, t.cost)
+		spans := simulate.Spans(s.draws, each*simulate.Replicates, t.cost, t.length*t.length)
 		s.draws = each * simulate.Replicates
 		if err := s.bank.Extend(ctx, t.Engine.Pool, s.draws); err != nil {
 			return nil, err
@@ -145,7 +145,7 @@ func (t *scoreTally) run(ctx context.Context, s *cohortScores, span simulate.Spa
 	defer memory.release()
 	d.Model.Bind(m, t.theta)
 	visitUnits(m, s.tables[part], random.Key(t.Engine.Seed, "units", uint64(span.Replicate)))
-	failure := s.bank.Feed(m, span)
+	_, failure := s.bank.Feed(m, span)
 	gram, rows, scratch := make([]float64, t.length*t.length), memory.take(t.length*chunk), memory.take(band*t.length)
 	for from := span.From; from < span.To; from += chunk {
 		to := min(from+chunk, span.To)

@@ -15,6 +15,8 @@ type Func interface {
 	// LogDensity returns the value at θ, and fills grad unless it is nil. Where the model fails, the
 	// value is NaN or −∞.
 	LogDensity(theta, grad []float64) (float64, error)
+	// Cost returns the rough number of operations in one value.
+	Cost() float64
 }
 
 // Sum is a log-likelihood made of terms.

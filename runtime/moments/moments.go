@@ -70,6 +70,8 @@ type Engine struct {
 	Method string
 	// Draws fixes the number of draws. If it is 0 they follow the accuracy that is needed.
 	Draws int
+	// Revisits says that informations will be wanted at several θ, which can share costly draws.
+	Revisits bool
 
 	banks  map[*plan.Unit]*simulate.Bank
 	shared map[*plan.Unit]*separated

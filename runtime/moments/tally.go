@@ -135,7 +135,7 @@ func (t *tally) extend(ctx context.Context, pool *work.Pool, draws int) error {
 	if draws <= t.draws {
 		return nil
 	}
-	spans := simulate.Spans(t.draws, draws, t.cost*float64(t.cases()))
+	spans := simulate.Spans(t.draws, draws, t.cost*float64(t.cases()), t.cases()*t.size())
 	t.draws = draws // before any error, as a shard goes on to the next doubling
 	if err := t.bank.Extend(ctx, pool, draws); err != nil {
 		return err

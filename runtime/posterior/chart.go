@@ -157,7 +157,7 @@ func (c *chart) mapped(symmetric []float64, f func(float64) float64) []float64 {
 // information returns V, J and G at θ: from a chart if the fit belongs to a study that has one there.
 func (f *Fitter) information(ctx context.Context, theta []float64) (*surrogate.Information, error) {
 	var charts []*chart
-	if f.study != nil {
+	if f.shares {
 		charts = f.study.charts
 	}
 	for _, c := range charts {

@@ -59,6 +59,7 @@ func (explicitSource) Method() string                                 { return "
 func (explicitSource) Focus(context.Context, []*peak) (bool, error)   { return false, nil }
 func (explicitSource) Cover(context.Context, []float64) (bool, error) { return false, nil }
 func (explicitSource) Draws() int                                     { return 0 }
+func (explicitSource) Everywhere() bool                               { return true }
 func (e explicitSource) Trace(theta []float64) error                  { return likelihood.Trace(e.design, theta) }
 
 func (explicitSource) Prepare(_ context.Context, starts [][]float64) ([][]float64, error) {

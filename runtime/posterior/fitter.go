@@ -35,8 +35,10 @@ type Fitter struct {
 	Seed   uint64
 
 	// insists says that the exact likelihood was asked for by name, so that it may be costly.
-	insists   bool
-	study     *Study // if the fit is a replicate that shares its moments
+	insists bool
+	// study is set if the fit is a replicate, and shares says that it takes its moments from there.
+	study     *Study
+	shares    bool
 	surrogate *surrogate.Surrogate
 	// The landscapes of the surrogate and of the exact likelihood, once they have been explored.
 	approximate, exact *landscape
@@ -79,18 +81,11 @@ var errNotCheap = errors.New("the exact likelihood is not cheap")
 // explore returns the landscape that a fit is built on, and the likelihood that the name stands for.
 func (f *Fitter) explore(ctx context.Context, asked string) (l *landscape, name string, err error) {
 	name, f.insists = f.Resolve(asked), asked == Exact
-	slot, newSource := &f.approximate, f.newSurrogateSource
-	if name == Exact && !f.surrogateIsExact() {
-		slot, newSource = &f.exact, f.newExactSource
-	}
+	slot := f.landscapeOf(name == Exact && !f.surrogateIsExact())
 	if *slot != nil {
 		return *slot, name, nil
 	}
-	l = &landscape{Fitter: f}
-	if l.source, err = newSource(); err == nil {
-		if f.study != nil && slot == &f.approximate {
-			l.source = sharedSource{l.source, f}
-		}
+	if l, err = f.newLandscape(slot == &f.exact); err == nil {
 		err = l.explore(ctx)
 	}
 	if errors.Is(err, errNotCheap) {
@@ -99,6 +94,23 @@ func (f *Fitter) explore(ctx context.Context, asked string) (l *landscape, name 
 		*slot = l
 	}
 	return l, name, err
+}
+
+func (f *Fitter) landscapeOf(isExact bool) **landscape {
+	if isExact {
+		return &f.exact
+	}
+	return &f.approximate
+}
+
+func (f *Fitter) newLandscape(isExact bool) (l *landscape, err error) {
+	l = &landscape{Fitter: f, isExact: isExact}
+	if isExact {
+		l.source, err = f.newExactSource()
+	} else if l.source, err = f.newSurrogateSource(); f.shares {
+		l.source = sharedSource{l.source, f}
+	}
+	return l, err
 }
 
 // Estimate returns the maximiser of a likelihood, which may be Auto.
@@ -114,8 +126,10 @@ func (f *Fitter) Estimate(ctx context.Context, name string) ([]float64, error) {
 func (f *Fitter) target(like likelihood.Func, label string) sampler.Target {
 	density := prior.Posterior{Space: f.Space, Likelihood: like}
 	return sampler.Target{
-		Dim: f.Space.Dim,
-		New: func() sampler.Density { return density },
+		Dim:    f.Space.Dim,
+		Cost:   like.Cost(),
+		InTime: func() bool { return f.Pool.Affords(0) },
+		New:    func() sampler.Density { return density },
 		Each: func(ctx context.Context, step string, n int, job func(int) ([]float64, error)) ([][]float64, error) {
 			return f.Pool.Each(ctx, fmt.Sprintf("%s: %s", label, step), n, job)
 		},

@@ -46,6 +46,8 @@ func (s *integralSource) Draws() int {
 	return s.sampled.Draws()
 }
 
+func (s *integralSource) Everywhere() bool { return s.quadrature != nil }
+
 func (s *integralSource) Likelihood(without int) (likelihood.Func, error) {
 	if s.sampled == nil {
 		return s.quadrature, nil

@@ -33,6 +33,8 @@ const (
 // landscape is what is known of a posterior before drawing from it.
 type landscape struct {
 	*Fitter
+	// isExact says that the source integrates the latents out, and is not the surrogate.
+	isExact    bool
 	source     source
 	likelihood likelihood.Func
 	peaks      []*peak // by falling mass
@@ -63,6 +65,16 @@ func (l *landscape) startCount() int {
 }
 
 func (l *landscape) explore(ctx context.Context) error {
+	for _, step := range []func(context.Context) error{l.locate, l.recentre, l.focus} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locate finds the modes, before the likelihood is made accurate around them.
+func (l *landscape) locate(ctx context.Context) error {
 	starts, err := l.Space.Starts(l.key("starts"), l.startCount())
 	if err != nil {
 		return err
@@ -74,18 +86,21 @@ func (l *landscape) explore(ctx context.Context) error {
 	if starts, err = l.source.Prepare(ctx, starts); err != nil {
 		return err
 	}
+	guides, err := l.guides(ctx)
+	if err != nil {
+		return err
+	}
+	if len(guides) > 0 {
+		if err := l.climb(ctx, l.startsAround(guides)); !errors.Is(err, sampler.ErrNoSupport) {
+			return err
+		}
+	}
 	if err := l.climb(ctx, starts); errors.Is(err, sampler.ErrNoSupport) {
 		return l.explain(centre)
 	} else if err != nil {
 		return err
 	}
-	if err := l.search(ctx); err != nil {
-		return err
-	}
-	if err := l.recentre(ctx); err != nil {
-		return err
-	}
-	return l.focus(ctx)
+	return l.search(ctx)
 }
 
 // recentre moves to coordinates that suit functions with unknown hyperparameters, unless something

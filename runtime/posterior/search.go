@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hbm-lang/hbm/runtime/likelihood"
+	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/sampler"
 )
@@ -25,16 +25,18 @@ const (
 // search looks for modes that the starts missed. A small scan of the prior suffices if it finds nothing. Where
 // it finds a better mode, or the likelihood is rugged, scans grow until two in a row add nothing.
 func (l *landscape) search(ctx context.Context) error {
-	sum, known := l.likelihood.(*likelihood.Sum)
-	if !known || l.study != nil || l.Space.Dim > maxScanDim {
+	if !l.source.Everywhere() || l.Space.Dim > maxScanDim {
 		return nil
 	}
-	cost := sum.Cost() + callCost
-	count, quiet := min(256*l.Space.Dim, int(firstScanWork/cost)), 1
-	if len(l.peaks) >= rugged {
-		count, quiet = max(count, minScan), 0
+	if _, integrated := l.source.(*integralSource); integrated {
+		return l.searchSurrogate(ctx)
 	}
-	for round := 0; count >= minScan && quiet < 2; round, count = round+1, count*scanGrowth {
+	cost := l.likelihood.Cost() + callCost
+	count, quiet := max(min(256*l.Space.Dim, int(firstScanWork/cost)), minScan), 1
+	if len(l.peaks) >= rugged {
+		quiet = 0
+	}
+	for round := 0; quiet < 2; round, count = round+1, count*scanGrowth {
 		if count > maxScan || float64(count)*cost > lastScanWork {
 			if quiet > 0 {
 				break
@@ -52,6 +54,27 @@ func (l *landscape) search(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// searchSurrogate climbs from those modes of the surrogate that are new. Far from the data a coarse quadrature
+// is too rough to be scanned itself.
+func (l *landscape) searchSurrogate(ctx context.Context) error {
+	const apart = 3 // standard deviations
+	guide, err := l.newLandscape(false)
+	if err != nil || !guide.source.Everywhere() || guide.locate(ctx) != nil {
+		return ctx.Err() // the exact likelihood does not need the surrogate to exist
+	}
+	starts := l.modePoints()
+	for _, p := range guide.peaks {
+		region := exact.Region{Centre: p.centre, Scale: p.mode().SD}
+		if !slices.ContainsFunc(l.peaks, func(known *peak) bool { return region.Distance(known.centre) < apart }) {
+			starts = append(starts, p.X)
+		}
+	}
+	if len(starts) == len(l.peaks) {
+		return nil
+	}
+	return l.climb(ctx, starts)
 }
 
 // scan climbs from the most promising of count points. Every fourth is the best mode with one coordinate

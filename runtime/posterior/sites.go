@@ -1,7 +1,6 @@
 package posterior
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -29,15 +28,6 @@ func (f *Fitter) Widen(ctx context.Context, thetas [][]float64) error {
 		s.widened = append(s.widened, thetas...)
 	}
 	return l.focus(ctx)
-}
-
-// extremes returns the points with the least and the greatest value of each coordinate.
-func extremes(points [][]float64) (found [][]float64) {
-	for i := 0; len(points) > 0 && i < len(points[0]); i++ {
-		order := func(a, b []float64) int { return cmp.Compare(a[i], b[i]) }
-		found = append(found, slices.MinFunc(points, order), slices.MaxFunc(points, order))
-	}
-	return found
 }
 
 // sites returns the values of θ at which emulated moments must hold: those around the peaks, the maxima of the

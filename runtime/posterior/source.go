@@ -21,6 +21,8 @@ type source interface {
 	// Cover checks that it is accurate where the posterior's draws fell, in free coordinates as
 	// [draw][coordinate]. If not, it mends that and reports the change, and the fit is made again.
 	Cover(ctx context.Context, draws []float64) (changed bool, err error)
+	// Everywhere reports whether it holds, if roughly, at any θ, and not only near where it was focused.
+	Everywhere() bool
 	// Draws is 0 if it has no Monte Carlo error.
 	Draws() int
 	// Settle adds draws until shortfall is at most 1, and reports whether the budget allowed that.

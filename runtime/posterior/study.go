@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hbm-lang/hbm/runtime/design"
+	"github.com/hbm-lang/hbm/runtime/emulate"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
@@ -14,7 +15,6 @@ import (
 // once, and the replicates share them. It is safe for concurrent use.
 type Study struct {
 	pilot  *Fitter
-	starts [][]float64
 	charts []*chart
 	// Warnings holds what the sharing could not do to full accuracy.
 	Warnings []string
@@ -23,18 +23,14 @@ type Study struct {
 // NewStudy returns the study that follows the pilot fits, which must be those of one Fitter.
 func NewStudy(ctx context.Context, pilots []*Fit, truth []float64) (*Study, error) {
 	f := pilots[0].landscape.Fitter
-	s, l := &Study{pilot: f}, f.approximate
-	if l == nil {
+	s := &Study{pilot: f}
+	if f.approximate == nil {
 		return s, nil
 	}
-	var err error
-	if s.starts, err = f.Space.Starts(f.key("starts"), l.startCount()); err != nil {
+	err := s.widen(ctx, pilots, truth)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.widen(ctx, pilots, truth); err != nil {
-		return nil, err
-	}
-	s.starts = slices.Concat(l.modePoints(), s.starts)
 	if i := slices.IndexFunc(pilots, func(fit *Fit) bool { return fit.Likelihood == Calibrated }); i >= 0 && !surrogate.IsExact(f.Design) {
 		err = s.chart(ctx, pilots[i], truth)
 	}
@@ -51,7 +47,7 @@ func (s *Study) widen(ctx context.Context, pilots []*Fit, truth []float64) error
 		if fit.landscape != f.approximate || fit.Likelihood == BvM || f.surrogate.Draws() == 0 {
 			continue
 		}
-		for _, x := range extremes(slices.Collect(slices.Chunk(fit.points(), f.Space.Dim))) {
+		for _, x := range emulate.Extremes(slices.Collect(slices.Chunk(fit.points(), f.Space.Dim))) {
 			theta, err := f.Space.Theta(x)
 			if err != nil {
 				return err
@@ -73,7 +69,7 @@ func (s *Study) widen(ctx context.Context, pilots []*Fit, truth []float64) error
 // that the shared moments do not hold for is fitted on its own.
 func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Context, name string, draws int) (*Fit, error) {
 	pool := s.pilot.Pool.Inner()
-	alone := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}}
+	alone := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}, study: s}
 	if s.pilot.approximate == nil {
 		return alone.Fit
 	}
@@ -84,7 +80,7 @@ func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Contex
 	// Fixed draws keep the shared moments from being refined.
 	set.Engine = &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto, Draws: max(set.Draws(), 1)}
 	sharing := *alone
-	sharing.study, sharing.surrogate = s, surrogate.New(set)
+	sharing.shares, sharing.surrogate = true, surrogate.New(set)
 	return func(ctx context.Context, name string, draws int) (*Fit, error) {
 		fit, err := sharing.Fit(ctx, name, draws)
 		if errors.Is(err, errBeyondStudy) {
@@ -105,15 +101,15 @@ type sharedSource struct {
 func (sharedSource) Focus(context.Context, []*peak) (bool, error) { return false, nil }
 func (sharedSource) Draws() int                                   { return 0 }
 
-func (s sharedSource) Prepare(context.Context, [][]float64) ([][]float64, error) {
-	return s.fitter.study.starts, nil
+func (sharedSource) Prepare(_ context.Context, starts [][]float64) ([][]float64, error) {
+	return starts, nil
 }
 
 func (s sharedSource) Cover(ctx context.Context, draws []float64) (bool, error) {
 	if !s.fitter.study.pilot.surrogate.Emulated() {
 		return false, nil
 	}
-	for _, x := range extremes(slices.Collect(slices.Chunk(draws, s.fitter.Space.Dim))) {
+	for _, x := range emulate.Extremes(slices.Collect(slices.Chunk(draws, s.fitter.Space.Dim))) {
 		theta, err := s.fitter.Space.Theta(x)
 		if err != nil {
 			return false, err

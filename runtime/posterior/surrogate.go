@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/hbm-lang/hbm/runtime/emulate"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/plan"
@@ -69,9 +70,11 @@ func (s *surrogateSource) Likelihood(without int) (likelihood.Func, error) {
 	return s.Surrogate.Likelihood(without)
 }
 
+func (s *surrogateSource) Everywhere() bool { return s.Global() && !s.Emulated() }
+
 func (s *surrogateSource) Focus(ctx context.Context, peaks []*peak) (changed bool, err error) {
 	s.peaks = peaks
-	if changed, err = s.CheckRules(ctx, append([][]float64{peaks[0].centre}, extremes(s.widened)...)); err != nil || s.Global() && !s.Emulated() {
+	if changed, err = s.CheckRules(ctx, append([][]float64{peaks[0].centre}, emulate.Extremes(s.widened)...)); err != nil || s.Everywhere() {
 		return changed, err
 	}
 	if s.Model.HasFunction() && peaks[0].spread == nil {
@@ -113,7 +116,7 @@ func (s *surrogateSource) Cover(ctx context.Context, draws []float64) (bool, err
 	for i := 0; i < len(points); i += max(len(points)/kept, 1) {
 		s.drawn = append(s.drawn, points[i])
 	}
-	s.drawn = append(s.drawn, extremes(points)...)
+	s.drawn = append(s.drawn, emulate.Extremes(points)...)
 	sites, err := s.sites(ctx)
 	if err != nil {
 		return false, err

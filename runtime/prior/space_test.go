@@ -41,6 +41,8 @@ func must[T any](value T, err error) T {
 // waves is the log-likelihood amplitude·Σ sin θ.
 type waves struct{ amplitude float64 }
 
+func (waves) Cost() float64 { return 0 }
+
 func (w waves) LogDensity(theta, grad []float64) (sum float64, err error) {
 	for i, v := range theta {
 		if sum += w.amplitude * math.Sin(v); grad != nil {
@@ -99,6 +101,8 @@ func TestFreeDensityIsThePriorTimesTheJacobian(t *testing.T) {
 
 // measured is the log-likelihood of seeing 2 for each entry of θ but the first, with the standard deviation 0.1.
 type measured struct{}
+
+func (measured) Cost() float64 { return 0 }
 
 func (measured) LogDensity(theta, grad []float64) (sum float64, err error) {
 	clear(grad)

@@ -118,7 +118,9 @@ func (r *run) converge(ctx context.Context) error {
 	}
 }
 
-func (r *run) exhausted() bool { return r.leapfrogs > maxEffort*max(r.Draws, 1000) }
+func (r *run) exhausted() bool { return r.leapfrogs > maxEffort*max(r.Draws, 1000) || r.late() }
+
+func (r *run) late() bool { return r.InTime != nil && !r.InTime() }
 
 // stuck reports whether some coordinate has one value in all of many draws, which no diagnostic would show.
 func (r *run) stuck() bool {

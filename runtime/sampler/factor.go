@@ -4,9 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hbm-lang/hbm/backends/vec"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/hbm-lang/hbm/backends/vec"
 )
 
 // denseLimit is the largest dimension in which covariances are more than diagonal.
@@ -85,6 +86,16 @@ func (l *factor) solve(y []float64) {
 		row := l.row(i)
 		last := len(row) - 1
 		y[i] = (y[i] - floats.Dot(row[:last], y[i-last:i])) / row[last]
+	}
+}
+
+// solveTransposed replaces g with L⁻ᵀg.
+func (l *factor) solveTransposed(g []float64) {
+	for i := l.n - 1; i >= 0; i-- {
+		row := l.row(i)
+		last := len(row) - 1
+		g[i] /= row[last]
+		floats.AddScaled(g[i-last:i], -g[i], row[:last])
 	}
 }
 

@@ -81,6 +81,13 @@ func Sample(ctx context.Context, t Target, modes []Mode, o Options) (*Draws, err
 	}
 	o.Draws = cmp.Or(o.Draws, 4000)
 	o.Chains = min(cmp.Or(o.Chains, 4), o.Draws)
+	if draws, err := sampleStandIn(ctx, t, modes, o); draws != nil || err != nil {
+		return draws, err
+	}
+	return sampleDirectly(ctx, t, modes, o)
+}
+
+func sampleDirectly(ctx context.Context, t Target, modes []Mode, o Options) (*Draws, error) {
 	if t.Dim <= 2 {
 		draws, err := integrate(ctx, t, modes, o)
 		if !errors.Is(err, errUnresolved) {

@@ -4,7 +4,8 @@
 // Sample then integrates by adaptive quadrature in one or two dimensions, and
 // runs the No-U-Turn sampler beyond. Where warm-up shows the target to be close
 // to normal, most trajectories give way to shorter ones of fixed length and to
-// independence proposals, which need no gradient.
+// independence proposals, which need no gradient. A costly density is sampled
+// through a polynomial, if one is seen to match it.
 //
 // Results depend on Options.Key alone, never on the order in which jobs are run.
 package sampler
@@ -28,6 +29,10 @@ type Target struct {
 	Dim int
 	// New returns a fresh Density. Each job calls it once.
 	New func() Density
+	// Cost is the rough number of operations in one value of the density, or 0 if that is not known.
+	Cost float64
+	// InTime reports whether there is time left to improve on an answer. Nil says that there always is.
+	InTime func() bool
 	// Each runs job(0), …, job(n−1), perhaps in parallel, and returns their results in order.
 	// A job has no effect but its result, which may hold infinities and NaNs. No label
 	// occurs twice within one call of FindModes or Sample. Nil runs the jobs in turn.

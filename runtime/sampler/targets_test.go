@@ -8,8 +8,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hbm-lang/hbm/runtime/summary"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/runtime/summary"
 )
 
 // densityFunc always gets a gradient to fill.

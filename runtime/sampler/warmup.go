@@ -87,7 +87,7 @@ func (r *run) adapt(ctx context.Context, impatient bool) (a adaptation, err erro
 		// Long trajectories are worth more draws, since a better fit pays back on every later one.
 		a.settled = misfit < 0.01 && gain < 0.05 ||
 			window > 0 && gain < 0.1+0.25*misfit && (leapfrogs < 12 || window > 2) ||
-			window == maxWindows-1 || r.leapfrogs > warmupEffort
+			window == maxWindows-1 || r.leapfrogs > warmupEffort || window > 0 && r.late()
 	}
 	return a, nil
 }

@@ -59,6 +59,16 @@ func NewBank(unit *plan.Unit, key uint64, quasi bool) (*Bank, error) {
 	return b, err
 }
 
+// Tilted returns a bank of weighted draws from a wider law, which stores none.
+func (b *Bank) Tilted(tilt *Tilt) *Bank {
+	stream := *b.Stream
+	stream.tilt = tilt
+	return &Bank{Unit: b.Unit, Forward: b.Forward, Features: b.Features, Stream: &stream}
+}
+
+// Stores reports whether the bank keeps its features.
+func (b *Bank) Stores() bool { return b.program != nil }
+
 // Cost returns the rough number of operations in one draw of the outputs.
 func Cost(outputs ...*ir.Node) float64 {
 	cost := 1 + ir.Work(ir.Random, outputs...)
@@ -96,7 +106,7 @@ func (b *Bank) store(ctx context.Context, pool *work.Pool, draws int) error {
 		return nil
 	}
 	draws = min(draws, room)
-	spans := Spans(from, draws, Cost(b.Features.Nodes...))
+	spans := Spans(from, draws, Cost(b.Features.Nodes...), 0)
 	results, err := pool.Each(ctx, "simulating", len(spans), func(i int) ([]float64, error) { return b.make(spans[i]) })
 	if errors.Is(err, work.ErrShareDone) {
 		b.divided = draws
@@ -130,11 +140,11 @@ const unstoredRun = 1024
 
 // Feed makes the members of a machine's batch the draws of the span. The machine runs outputs of Wide.
 // Once it has run, the returned function gives any error in making the draws.
-func (b *Bank) Feed(m *lanes.Machine, span Span) (failure func() error) {
-	b.Stream.Fork(span.Replicate).Feed(m)
+func (b *Bank) Feed(m *lanes.Machine, span Span) (reader *Reader, failure func() error) {
+	reader = b.Stream.Fork(span.Replicate).Feed(m)
 	var err error
 	if b.program == nil {
-		return func() error { return nil }
+		return reader, func() error { return nil }
 	}
 	held, features := Span{To: Share(b.draws, span.Replicate)}, b.stored[span.Replicate]
 	m.Feed(b.Features.Leaf.Batched(), func(dst []float64, first, width int) {
@@ -147,12 +157,12 @@ func (b *Bank) Feed(m *lanes.Machine, span Span) (failure func() error) {
 			copy(dst[k*width:][:width], feature[first-held.From:])
 		}
 	})
-	return func() error { return err }
+	return reader, func() error { return err }
 }
 
 // Run feeds the span to a machine and runs it.
 func (b *Bank) Run(m *lanes.Machine, span Span, visit func(first, width int)) error {
-	failure := b.Feed(m, span)
+	_, failure := b.Feed(m, span)
 	return errors.Join(m.RunRange(span.From, span.To, visit), failure())
 }
 

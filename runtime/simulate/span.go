@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -20,17 +21,19 @@ type Span struct{ Replicate, From, To int }
 const (
 	// jobCost is the work, in operations, that one job should have: some tens of milliseconds.
 	jobCost = 1e9
+	// resultCost is the least work for each number that a job returns, since fresh memory is slow to come by.
+	resultCost = 3e4
 	// maxJobs bounds the jobs for each replicate, and so the results that are held at once.
 	maxJobs = 32
 )
 
 // Spans cuts into jobs the draws that take a simulation from one total to a greater one. cost is that
-// of a draw.
-func Spans(from, to int, cost float64) []Span {
+// of a draw, and size the count of the sums that a job returns.
+func Spans(from, to int, cost float64, size int) []Span {
 	var spans []Span
 	for r := range Replicates {
 		first, end := Share(from, r), Share(to, r)
-		length := CeilPower(max(jobCost/cost, float64(end-first)/maxJobs, 8))
+		length := CeilPower(max(jobCost/cost, resultCost*float64(size)/cost, float64(end-first)/maxJobs, 8))
 		for ; first < end; first += length {
 			spans = append(spans, Span{r, first, min(first+length, end)})
 		}
@@ -60,6 +63,14 @@ func (s *Sums) Add(ctx context.Context, pool *work.Pool, label string, spans []S
 		}
 	}
 	return err
+}
+
+// Clone returns totals that can be added to apart from these.
+func (s *Sums) Clone() (clone Sums) {
+	for r, sums := range s {
+		clone[r] = slices.Clone(sums)
+	}
+	return clone
 }
 
 // All stands for leaving no replicate out.

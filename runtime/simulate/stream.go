@@ -3,6 +3,7 @@
 package simulate
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/hbm-lang/hbm/backends/lanes"
@@ -20,6 +21,8 @@ type Stream struct {
 	leaves []*ir.Node
 	// quasi lists the entries of each leaf that take Sobol points.
 	quasi [][]sobolEntry
+	dims  int
+	tilt  *Tilt // nil if the draws follow their own law
 }
 
 type sobolEntry struct{ entry, dim int }
@@ -28,19 +31,18 @@ type sobolEntry struct{ entry, dim int }
 // coordinates of scrambled Sobol points, in turn.
 func NewStream(key uint64, leaves []*ir.Node, quasi bool) *Stream {
 	s := &Stream{key: key, leaves: leaves, quasi: make([][]sobolEntry, len(leaves))}
-	dim := 0
 	for rank := 0; quasi && rank < sobolDims; rank++ {
 		for i, leaf := range leaves {
 			leading := leaf.Op.(*ir.Leaf).Leading
 			switch {
-			case dim == sobolDims || rank >= leaf.Shape.Size() || leading != nil && rank >= len(leading):
+			case s.dims == sobolDims || rank >= leaf.Shape.Size() || leading != nil && rank >= len(leading):
 				continue
 			case leading != nil:
-				s.quasi[i] = append(s.quasi[i], sobolEntry{leading[rank], dim})
+				s.quasi[i] = append(s.quasi[i], sobolEntry{leading[rank], s.dims})
 			default:
-				s.quasi[i] = append(s.quasi[i], sobolEntry{rank, dim})
+				s.quasi[i] = append(s.quasi[i], sobolEntry{rank, s.dims})
 			}
-			dim++
+			s.dims++
 		}
 	}
 	return s
@@ -48,8 +50,13 @@ func NewStream(key uint64, leaves []*ir.Node, quasi bool) *Stream {
 
 // Fork returns an independent stream for the same leaves.
 func (s *Stream) Fork(index int) *Stream {
-	return &Stream{random.Key(s.key, "fork", uint64(index)), s.leaves, s.quasi}
+	fork := *s
+	fork.key = random.Key(s.key, "fork", uint64(index))
+	return &fork
 }
+
+// Dims returns the number of entries that take Sobol points.
+func (s *Stream) Dims() int { return s.dims }
 
 // Wide returns the substitution that puts the leaves over the batch.
 func (s *Stream) Wide() ir.Substitution {
@@ -60,41 +67,82 @@ func (s *Stream) Wide() ir.Substitution {
 	return wide
 }
 
-func (s *Stream) sources() []lanes.Source {
-	dims := 0
-	for _, entries := range s.quasi {
-		dims += len(entries)
+// Reader makes the draws of a stream, a block at a time. It serves one goroutine.
+type Reader struct {
+	*Stream
+	sobol func() *random.Sobol
+	// The block at hand begins at first.
+	first                     int
+	leading, weights, scratch []float64
+}
+
+func (s *Stream) newReader() *Reader {
+	// Scrambling is costly, and a machine that reads stored draws never asks for it.
+	return &Reader{Stream: s, sobol: sync.OnceValue(func() *random.Sobol { return random.NewSobol(s.key, s.dims) })}
+}
+
+// Leading returns the Sobol coordinates of some draws, as [coordinate][draw], and their weights. The next call
+// overwrites them.
+func (r *Reader) Leading(first, width int) (coordinates, weights []float64) {
+	if first == r.first && width == len(r.weights) {
+		return r.leading, r.weights
 	}
-	// Scrambling is costly, and a machine that reads stored draws never calls these sources.
-	sobol := sync.OnceValue(func() *random.Sobol { return random.NewSobol(s.key, dims) })
-	sources := make([]lanes.Source, len(s.leaves))
-	for i, leaf := range s.leaves {
-		key, size, quasi := random.Key(s.key, "leaf", uint64(i)), leaf.Shape.Size(), s.quasi[i]
-		sources[i] = func(dst []float64, first, width int) {
-			if len(quasi) < size {
-				vec.Normals(dst, key, uint64(first), size, width)
-			}
-			for _, q := range quasi {
-				sobol().Normals(dst[q.entry*width:][:width], q.dim, uint64(first))
+	if width != len(r.weights) {
+		r.leading, r.weights = vec.Make(r.dims*width), slices.Repeat([]float64{1}, width)
+	}
+	r.first = first
+	for dim := range r.dims {
+		r.sobol().Normals(r.leading[dim*width:][:width], dim, uint64(first))
+	}
+	if r.tilt != nil {
+		r.scratch = slices.Grow(r.scratch[:0], 2*len(r.leading))
+		r.tilt.apply(r.leading, r.weights, r.scratch[:2*len(r.leading)])
+	}
+	return r.leading, r.weights
+}
+
+// Weights is a source for the draws' importance weights.
+func (r *Reader) Weights(dst []float64, first, width int) {
+	if r.tilt == nil {
+		vec.Copy(dst, vec.Operand{Data: []float64{1}}, 1, width)
+		return
+	}
+	_, weights := r.Leading(first, width)
+	copy(dst, weights)
+}
+
+func (r *Reader) source(leaf int) lanes.Source {
+	key, size, quasi := random.Key(r.key, "leaf", uint64(leaf)), r.leaves[leaf].Shape.Size(), r.quasi[leaf]
+	return func(dst []float64, first, width int) {
+		if len(quasi) < size {
+			vec.Normals(dst, key, uint64(first), size, width)
+		}
+		for _, q := range quasi {
+			if row := dst[q.entry*width:][:width]; r.tilt == nil {
+				r.sobol().Normals(row, q.dim, uint64(first))
+			} else {
+				leading, _ := r.Leading(first, width)
+				copy(row, leading[q.dim*width:])
 			}
 		}
 	}
-	return sources
 }
 
 // Feed makes member k of the machine's batch draw k of the stream.
-func (s *Stream) Feed(m *lanes.Machine) {
-	for i, source := range s.sources() {
-		m.Feed(s.leaves[i].Batched(), source)
+func (s *Stream) Feed(m *lanes.Machine) *Reader {
+	r := s.newReader()
+	for i, leaf := range s.leaves {
+		m.Feed(leaf.Batched(), r.source(i))
 	}
+	return r
 }
 
 // At returns one draw.
 func (s *Stream) At(draw int) ir.Values {
-	values := ir.Values{}
-	for i, source := range s.sources() {
-		values[s.leaves[i]] = make([]float64, s.leaves[i].Shape.Size())
-		source(values[s.leaves[i]], draw, 1)
+	r, values := s.newReader(), ir.Values{}
+	for i, leaf := range s.leaves {
+		values[leaf] = make([]float64, leaf.Shape.Size())
+		r.source(i)(values[leaf], draw, 1)
 	}
 	return values
 }

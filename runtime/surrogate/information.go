@@ -11,27 +11,12 @@ import (
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/simulate"
-	"github.com/hbm-lang/hbm/runtime/work"
 )
 
 const (
 	// Tolerance is the relative standard error that an information is brought to. It leaves room under
 	// 1% for the error of the error.
 	Tolerance = 0.007
-	// exhaustion is the multiple of its patience at which a calibration stops, unless J looks hopeless.
-	exhaustion = 8
-	// looseTolerance moves the coverage of a 95% interval by a third of a point.
-	looseTolerance = 0.03
-	// A J whose relative error is still hopeless after so many draws, or rough at the end, is taken to
-	// be infinite.
-	hopeless, hopelessDraws = 0.25, 1 << 19
-	rough, maxScoreDraws    = 0.1, 1 << 24
-	// partSlack is how much rougher than their average the J of one part may be.
-	partSlack = 3
-	// A squared score has heavy tails, so an error that falls faster than the root of the draws has probably
-	// missed a rare large one. The error expected from the round before then stands, and may be this much over
-	// its target.
-	carriedSlack = 1.25
 )
 
 // Figure is a square matrix, row by row, with its standard errors.
@@ -125,66 +110,14 @@ func (s *Surrogate) information(ctx context.Context, theta []float64, patience f
 	if err != nil {
 		return nil, err
 	}
-	ofDraws, settled, err := s.settleScores(ctx, tallies, simulate.CeilPower(min(max(1e8/cost, 2048), 32768)), patience/cost, info.V.Value)
+	scoring := scoring{Surrogate: s, tallies: tallies, v: info.V.Value, first: simulate.CeilPower(min(max(1e8/cost, 2048), 32768)), patience: patience / cost}
+	ofDraws, settled, err := scoring.estimate(ctx)
 	if err != nil {
 		return nil, err
 	}
 	info.Settled = info.Settled && settled
 	info.combine(v, ofMoments, ofDraws)
 	return info, nil
-}
-
-// settleScores adds draws until J and G are accurate, given the moments. Past patience draws it asks for less.
-func (s *Surrogate) settleScores(ctx context.Context, tallies []*scoreTally, draws int, patience float64, v []float64) (j simulate.Jackknife, settled bool, err error) {
-	growth := simulate.Growth{Pool: s.Engine.Pool}
-	all := work.Simulations{
-		Count: len(tallies), Draws: func(k int) int { return tallies[k].draws },
-		Double: func(k, times int) error { return tallies[k].extend(ctx, times*draws) },
-	}
-	for _, t := range tallies {
-		if err := t.extend(ctx, draws); err != nil {
-			return j, false, err
-		}
-	}
-	for expected := 0.0; ; {
-		j, _ = simulate.NewJackknife(simulate.Replicates, func(without int) ([]float64, error) {
-			total := make([]float64, len(v))
-			for _, t := range tallies {
-				t.average(total, t.sums.Without(without))
-			}
-			return total, nil
-		})
-		g := godambeOf(j, func(_ int, j []float64) ([]float64, []float64) { return v, j })
-		ofJ := Figure{j.Value, j.Error()}.Shortfall(0)
-		ratio := max(ofJ, Figure{g.Value, g.Error()}.Shortfall(draws))
-		if float64(draws)*ratio*ratio > patience {
-			ratio *= Tolerance / looseTolerance
-		}
-		if s.Part > 0 {
-			ratio /= partSlack
-		}
-		if ratio <= 1 && expected <= carriedSlack {
-			if 0 < ratio && ratio < expected {
-				j.Inflate(expected / ratio)
-			}
-			return j, true, nil
-		}
-		factor := growth.Next(draws, ratio)
-		expected = ratio / math.Sqrt(float64(factor))
-		ended := factor == 1 || draws >= maxScoreDraws
-		if relative := ofJ * Tolerance; relative > hopeless && draws >= hopelessDraws || relative > rough && ended {
-			return j, false, plan.Unreliablef("the variance of the surrogate's score is still uncertain by %.0f%% after %d draws%s. "+
-				"It may be infinite, as it is for observations with no fourth moment, and then the surrogate cannot be calibrated; "+
-				`observe a transform with lighter tails, such as the logarithm, or give the observations a law and use likelihood = "exact"`, 100*relative, draws, s.Model.Circumstances(tallies[0].theta, ""))
-		}
-		if ended || float64(draws) > exhaustion*patience && ofJ*Tolerance <= hopeless {
-			return j, false, nil
-		}
-		if err := growth.Grow(draws, ratio, factor, all); err != nil {
-			return j, false, err
-		}
-		draws *= factor
-	}
 }
 
 // combine sets J and G, whose errors come from the moments and from the draws that were scored.

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hbm-lang/hbm/backends/closedform"
 	"github.com/hbm-lang/hbm/backends/lanes"
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/ir"
@@ -26,98 +27,139 @@ type scoreTally struct {
 	bank    *simulate.Bank
 	program *lanes.Program
 	cost    float64
-	// cumulative holds the running total of the groups' sizes, and visit the draws in a run.
+	// cumulative holds the running total of the groups' sizes, and longVisit the most draws in a run.
 	cumulative []float64
-	visit      int
+	longVisit  int
 
+	// sums holds the number of draws, the products of the scores, and the squares of those with little weight.
 	sums  simulate.Sums
 	draws int
 }
 
+// The outputs of a tally's program.
+const (
+	ofProducts = iota
+	ofFarSquares
+	ofEachDraw
+)
+
 type scoreKey struct {
 	slopes *slopes
-	bank   *simulate.Bank
+	stored *closedform.Features
 }
 
-// groupVisit is the draws in a run, when there are groups to visit.
-const groupVisit = 32
+const (
+	// When there are groups to visit, a run has at least shortVisit draws. Runs lengthen while a replicate
+	// makes visitsInDoubling of them each time that its draws double.
+	shortVisit, visitsInDoubling = 32, 64
+	// visitCost is what beginning a run costs, beyond the group's moments.
+	visitCost = 3e4
+)
 
 func (s *Surrogate) newScoreTally(k int, theta []float64) (*scoreTally, error) {
 	c := s.Cohorts[k]
-	t := &scoreTally{Surrogate: s, index: k, cohort: c, theta: theta, visit: simulate.MaxDraws}
-	if t.cumulative = floats.CumSum(c.Sizes(), c.Sizes()); len(c.Groups) > 1 {
-		t.visit = groupVisit
-	}
-	sl, err := slopesOf(c.Unit, s.Sources[k].Graph())
+	bank, err := s.Engine.Bank(c.Unit)
 	if err != nil {
 		return nil, err
 	}
-	if t.bank, err = s.Engine.Bank(c.Unit); err != nil {
-		return nil, err
+	t := &scoreTally{Surrogate: s, index: k, cohort: c, theta: theta, cumulative: floats.CumSum(c.Sizes(), c.Sizes())}
+	t.cost = simulate.Cost(bank.Forward.Sample) + float64(len(theta)*c.Unit.Entry.Len*c.Unit.Entry.Len)
+	return t, t.drawFrom(bank)
+}
+
+// drawFrom starts the tally afresh on the draws of a bank.
+func (t *scoreTally) drawFrom(bank *simulate.Bank) error {
+	u := t.cohort.Unit
+	sl, err := slopesOf(u, t.Sources[t.index].Graph())
+	if err != nil {
+		return err
 	}
-	t.cost = simulate.Cost(t.bank.Forward.Sample) + float64(len(theta)*c.Unit.Entry.Len*c.Unit.Entry.Len)
-	t.program, err = plan.Keep(c.Unit, scoreKey{sl, t.bank}, func() (*lanes.Program, error) {
-		score := sl.score(t.bank.Wide(t.bank.Forward.Sample)[0])
-		return lanes.Compile(sl.outer(score, score, ir.Batch))
+	key := scoreKey{slopes: sl}
+	if bank.Stores() {
+		key.stored = bank.Features
+	}
+	t.bank, t.sums, t.draws = bank, simulate.Sums{}, 0
+	t.longVisit = simulate.CeilPower(4 * (visitCost + ir.Work(ir.Supplied, sl.meanSlope, sl.covSlope, sl.logDet)) / t.cost)
+	t.program, err = plan.Keep(u, key, func() (*lanes.Program, error) {
+		score := sl.score(bank.Wide(bank.Forward.Sample)[0])
+		weighted, far := score.Mul(u.Weight), u.Weight.Less(u.Model.Graph.Number(simulate.FarWeight))
+		return lanes.Compile(sl.outer(weighted, score, ir.Batch), ir.Contract(weighted.Mul(score), far, ir.Batch), score)
 	})
-	return t, err
+	return err
 }
 
-// groupAt returns the group of a run. The runs follow a shifted van der Corput sequence, so that any
-// stretch of them is spread evenly.
-func (t *scoreTally) groupAt(replicate, run int) int {
-	position := bits.Reverse64(uint64(run)) + random.Key(t.Engine.Seed, "groups", uint64(replicate))
+// visit returns the group that a draw belongs to, and where its run ends. Runs of one length follow a shifted van
+// der Corput sequence, so that any stretch of them is spread evenly.
+func (t *scoreTally) visit(replicate, draw int) (group, end int) {
+	if len(t.cumulative) == 1 {
+		return 0, math.MaxInt
+	}
+	length := max(min(simulate.CeilPower(float64(draw%partStride+1))/(2*visitsInDoubling), t.longVisit), shortVisit)
+	position := bits.Reverse64(uint64(draw/length)) + random.Key(t.Engine.Seed, "groups", uint64(replicate), uint64(length))
 	share := math.Ldexp(float64(position>>11), -53)
-	return sort.Search(len(t.cumulative)-1, func(g int) bool { return t.cumulative[g] > share*float64(len(t.cohort.Units)) })
+	group = sort.Search(len(t.cumulative)-1, func(g int) bool { return t.cumulative[g] > share*float64(len(t.cohort.Units)) })
+	return group, (draw/length + 1) * length
 }
 
-// run returns the number of draws, and then the sum of the squared scores.
-func (t *scoreTally) run(span simulate.Span, byCase ir.Values) ([]float64, error) {
-	m := t.program.Borrow()
+// run returns the sums over a span. It shows each block of draws to look, unless that is nil.
+func (t *scoreTally) run(span simulate.Span, byCase ir.Values, look func(scores, coordinates, weights []float64)) ([]float64, error) {
+	m, d := t.program.Borrow(), len(t.theta)
 	defer m.Release()
 	t.Model.Bind(m, t.theta)
-	sums, failure := make([]float64, 1+len(t.theta)*len(t.theta)), t.bank.Feed(m, span)
+	reader, failure := t.bank.Feed(m, span)
+	m.Feed(t.cohort.Unit.Weight, reader.Weights)
+	sums := make([]float64, 1+d*d+d)
 	sums[0] = float64(span.To - span.From)
 	for part := span; part.From < span.To; part.From = part.To {
-		part.To = min((part.From/t.visit+1)*t.visit, span.To)
-		group := t.groupAt(span.Replicate, part.From/t.visit)
+		group, end := t.visit(span.Replicate, part.From)
 		leaves := design.At(byCase, t.cohort.Groups[group].Case)
 		m.BindAll(leaves)
 		m.Bind(t.cohort.Unit.Present, t.cohort.Mask(group))
-		if err := m.RunRange(part.From, part.To, nil); err != nil {
+		part.To = min(end, span.To)
+		err := m.RunRange(part.From, part.To, func(first, width int) {
+			if look != nil {
+				coordinates, weights := reader.Leading(first, width)
+				look(m.Output(ofEachDraw), coordinates, weights)
+			}
+		})
+		if err != nil {
 			return nil, err
 		}
-		if !simulate.Finite(m.Output(0)) {
+		if !simulate.Finite(m.Output(ofProducts)) {
 			return nil, t.bank.Trace(part, t.theta, leaves, t.cohort.DescribeCase(t.cohort.Groups[group].Case), "the surrogate's score")
 		}
-		floats.Add(sums[1:], m.Output(0))
+		floats.Add(sums[1:][:d*d], m.Output(ofProducts))
+		floats.Add(sums[1+d*d:], m.Output(ofFarSquares))
 	}
 	return sums, failure()
 }
+
+// partStride keeps apart the draws that a replicate has in different parts.
+const partStride = simulate.MaxDraws / simulate.Replicates
 
 // share returns the cohort's share of the units.
 func (t *scoreTally) share() float64 { return float64(len(t.cohort.Units)) / float64(t.Units()) }
 
 // extend gives the cohort its share of the draws.
 func (t *scoreTally) extend(ctx context.Context, draws int) error {
-	draws = simulate.Replicates * simulate.CeilPower(max(t.share()*float64(draws)/simulate.Replicates, groupVisit))
+	draws = simulate.Replicates * simulate.CeilPower(max(t.share()*float64(draws)/simulate.Replicates, shortVisit))
 	first := t.Part * simulate.MaxDraws
-	spans, byCase := simulate.Spans(first+t.draws, first+draws, t.cost), t.ByCase(t.index, simulate.All)
+	spans, byCase := simulate.Spans(first+t.draws, first+draws, t.cost, len(t.theta)*len(t.theta)), t.ByCase(t.index, simulate.All)
 	t.draws = draws
 	if err := t.bank.Extend(ctx, t.Engine.Pool, draws); err != nil {
 		return err
 	}
-	return t.sums.Add(ctx, t.Engine.Pool, "score variance", spans, func(span simulate.Span) ([]float64, error) { return t.run(span, byCase) })
+	return t.sums.Add(ctx, t.Engine.Pool, "score variance", spans, func(span simulate.Span) ([]float64, error) { return t.run(span, byCase, nil) })
 }
 
 // average adds the cohort's share of J, from sums that run returned, to total.
 func (t *scoreTally) average(total, sums []float64) {
-	floats.AddScaled(total, t.share()/sums[0], sums[1:])
+	floats.AddScaled(total, t.share()/sums[0], sums[1:][:len(total)])
 }
 
 // probe adds the cohort's share of a rough J to total, on the same few draws for any version of the moments.
 func (t *scoreTally) probe(total []float64, without int) error {
-	sums, err := t.run(simulate.Span{To: simulate.CeilPower(min(max(1e8/t.cost, 32), 1024))}, t.ByCase(t.index, without))
+	sums, err := t.run(simulate.Span{To: simulate.CeilPower(min(max(1e8/t.cost, 32), 1024))}, t.ByCase(t.index, without), nil)
 	if err == nil {
 		t.average(total, sums)
 	}

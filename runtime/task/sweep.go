@@ -18,6 +18,7 @@ func (r *Runner) sweep(ctx context.Context, index int) (results []result.Result,
 	if err != nil {
 		return nil, err
 	}
+	r.revisits = len(points) > 1 || t == coverageTask
 	for i, p := range points {
 		if !r.Pool.Begin(work.Part{Statement: index, Point: i, Points: len(points), Prepared: t == coverageTask}) {
 			continue

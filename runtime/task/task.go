@@ -47,6 +47,7 @@ type Runner struct {
 	Warnings []string
 	variants map[string]*variant
 	engines  []*moments.Engine
+	revisits bool // the statement at hand wants informations at several θ
 }
 
 // Inputs builds the model for every point of every run statement, so that it has read all the files that it
@@ -100,6 +101,7 @@ func (r *Runner) engineFor(method string, draws int) *moments.Engine {
 	if i < 0 {
 		i, r.engines = len(r.engines), append(r.engines, &moments.Engine{Pool: r.Pool, Seed: r.Seed, Method: method, Draws: draws})
 	}
+	r.engines[i].Revisits = r.revisits
 	return r.engines[i]
 }
 
