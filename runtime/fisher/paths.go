@@ -73,10 +73,7 @@ func (p *paths) motion(x *ir.Node) (shapes []ir.Shape, parts []*ir.Node, err err
 	if slices.ContainsFunc(u.Observations, func(o *ir.Observation) bool { return moves(o) && drawJumps(u, f, o) }) {
 		along := ir.NewDim("parameter", len(u.Model.Names), ir.Direction)
 		p.sides, p.above, p.below = 2, g.Leaf(ir.Estimated, "step", along), g.Leaf(ir.Estimated, "step", along)
-		shift := func(step *ir.Node) *ir.Node {
-			entry := along.Twin()
-			return u.Model.Unstack(u.Model.Stacked(entry).Add(g.Identity(along, entry).Mul(step)), entry).Of(x).Sub(x)
-		}
+		shift := func(step *ir.Node) *ir.Node { return u.Model.Moved(step, along, x)[0].Sub(x) }
 		return []ir.Shape{{along, u.Entry}, {along, u.Entry}}, []*ir.Node{shift(p.above), shift(p.below.Neg())}, nil
 	}
 	if p.scored = slices.ContainsFunc(u.Observations, byScore); p.scored {

@@ -195,7 +195,7 @@ func (p *patch) refine(ctx context.Context, r region) (changed bool, err error) 
 		changed = true
 	}
 	for round, limit := 0, 1.0; ; round, limit, changed = round+1, spare, true {
-		probes := p.probes(r)
+		probes := p.probes(r, max(1+len(p.chart), min(round, 1)*len(p.nodes)/8))
 		start := time.Now()
 		if err := p.simulateNodes(ctx, probes); err != nil {
 			return false, err
@@ -251,9 +251,9 @@ func (p *patch) singular(theta []float64) error {
 		p.draws, p.local.cohort.Unit.Model.Describe(theta))
 }
 
-// probes returns new nodes at the sites that lie farthest from the old ones. Every other one is from the bulk
+// probes returns new nodes at the count sites that lie farthest from the old ones, and as many more from the bulk
 // of the posterior, where the tolerance is tight.
-func (p *patch) probes(r region) (probes []*node) {
+func (p *patch) probes(r region, count int) (probes []*node) {
 	known := [][]float64{make([]float64, len(p.chart))}
 	for _, n := range p.nodes {
 		known = append(known, r.scaled(p.variables(n.Theta)))
@@ -266,7 +266,7 @@ func (p *patch) probes(r region) (probes []*node) {
 				sites, points = append(sites, site), append(points, r.points[i])
 			}
 		}
-		for _, i := range emulate.Farthest(points, known, max(1+len(p.chart), len(p.nodes)/8)) {
+		for _, i := range emulate.Farthest(points, known, count) {
 			probes, known = append(probes, &node{Site: sites[i]}), append(known, points[i])
 		}
 	}

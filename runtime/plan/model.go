@@ -168,6 +168,12 @@ func (m *Model) Differentiate(outputs ...*ir.Node) (values, slopes []*ir.Node, a
 	return values, slopes, along
 }
 
+// Moved returns the outputs with entry k of θ moved by step[k], for each k along the dimension.
+func (m *Model) Moved(step *ir.Node, along *ir.Dim, outputs ...*ir.Node) []*ir.Node {
+	entry := along.Twin()
+	return ir.Substitute(m.Unstack(m.Stacked(entry).Add(m.Graph.Identity(along, entry).Mul(step)), entry), outputs...)
+}
+
 // Describe returns θ as "a = 1, b = 2", leaving out functions.
 func (m *Model) Describe(theta []float64) string {
 	var parts []string

@@ -91,7 +91,7 @@ func gammaLaw(shape, rate *ir.Node) *ir.Law {
 	}
 	law.LogCDF, law.LogSurvival = tailsOf(func(x *ir.Node) *ir.Node { return special.Gamma.Odds(x.Log().Add(rate.Log()), shape) })
 	return completed(g, law, func(z *ir.Node) *ir.Node {
-		return special.Gamma.Quantile(special.NormalOdds(z), shape).Exp().Mul(rate.Reciprocal())
+		return special.Gamma.FromNormal(z, shape).Exp().Mul(rate.Reciprocal())
 	})
 }
 
@@ -108,5 +108,5 @@ func betaLaw(a, b *ir.Node) *ir.Law {
 		},
 	}
 	law.LogCDF, law.LogSurvival = tailsOf(func(x *ir.Node) *ir.Node { return special.Beta.Odds(special.Logit(x), a, b) })
-	return completed(g, law, func(z *ir.Node) *ir.Node { return special.Beta.Quantile(special.NormalOdds(z), a, b).Logistic() })
+	return completed(g, law, func(z *ir.Node) *ir.Node { return special.Beta.FromNormal(z, a, b).Logistic() })
 }

@@ -141,7 +141,7 @@ func studentT(df, location, scale *ir.Node) *ir.Law {
 		logKernel:   func(u *ir.Node) *ir.Node { return u.Square().Mul(df.Reciprocal()).Log1p().Mul(half.Plus(0.5).Neg()) },
 		logConstant: special.LogBeta(half, g.Number(0.5)).Add(root.Log()).Neg(),
 		fromNormal: func(z *ir.Node) *ir.Node {
-			t := special.Beta.Quantile(special.NormalOdds(z), half, half)
+			t := special.Beta.FromNormal(z, half, half)
 			return t.Times(0.5).Expm1().Sub(t.Times(-0.5).Expm1()).Mul(root.Times(0.5))
 		},
 	}

@@ -3,22 +3,55 @@ package special
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
 )
 
 // PoissonQuantile returns the least count at which the Poisson distribution function reaches Φ(z).
-func PoissonQuantile(z, rate *ir.Node) *ir.Node { return ir.Apply(poissonQuantile, z, rate) }
+func PoissonQuantile(z, rate *ir.Node) *ir.Node {
+	return ir.Apply(countQuantile{"poisson quantile"}, z, rate, rate.Graph.Number(math.Inf(1)), rate.Graph.Number(0))
+}
 
 // BinomialQuantile returns the least count at which the binomial distribution function reaches Φ(z).
-func BinomialQuantile(z, n, p *ir.Node) *ir.Node { return ir.Apply(binomialQuantile, z, n, p) }
+func BinomialQuantile(z, n, p *ir.Node) *ir.Node {
+	return ir.Apply(countQuantile{"binomial quantile"}, z, n.Mul(p), n, p)
+}
 
-var poissonQuantile = &ir.Pointwise{Label: "poisson quantile", Arity: 2, Discrete: true, Eval: func(at []float64) float64 {
-	return count{trials: math.Inf(1), mean: at[1]}.quantile(at[0])
-}}
+// countQuantile takes z, and the mean, trials and p of a [count].
+type countQuantile struct{ name string }
 
-var binomialQuantile = &ir.Pointwise{Label: "binomial quantile", Arity: 3, Discrete: true, Eval: func(at []float64) float64 {
-	return count{trials: at[1], p: at[2], mean: at[1] * at[2]}.quantile(at[0])
-}}
+func (op countQuantile) Name() string                       { return op.name }
+func (countQuantile) Signature() ir.Signature               { return ir.Signature{Args: make([]ir.Shape, 4)} }
+func (countQuantile) Cost() float64                         { return 300 }
+func (countQuantile) Jumps() bool                           { return true }
+func (countQuantile) Tangent(*ir.Node, []*ir.Node) *ir.Node { return nil }
+
+// Kernel finds Φ(z) and the mass at 0 for all the lanes at once, since most counts are small.
+func (countQuantile) Kernel(lanes ir.Lanes) ir.Kernel {
+	twice, first := vec.Make(lanes.Count), vec.Make(lanes.Count)
+	return func(out []float64, args [][]float64) error {
+		z, mean, trials, p := args[0], args[1], args[2], args[3]
+		floats.ScaleTo(twice, -1/math.Sqrt2, z)
+		vec.Unary(vec.Erfc, twice, twice)
+		vec.Unary(vec.Log1p, first, floats.ScaleTo(first, -1, p))
+		for i, chance := range p {
+			if first[i] *= trials[i]; chance == 0 {
+				first[i] = -mean[i]
+			}
+		}
+		vec.Unary(vec.Exp, first, first)
+		for i := range out {
+			if c := (count{trials[i], p[i], mean[i]}); c.isSmall() && math.Abs(z[i]) < summedReach {
+				out[i] = c.bySums(twice[i]/2, first[i])
+			} else {
+				out[i] = c.quantile(z[i])
+			}
+		}
+		return nil
+	}
+}
 
 // count is a binomial law or, with endless trials and p = 0, a Poisson law.
 type count struct{ trials, p, mean float64 }
@@ -42,8 +75,8 @@ func (c count) quantile(z float64) float64 {
 		return c.trials
 	case c.p > 0.5:
 		return c.trials - count{c.trials, 1 - c.p, c.trials * (1 - c.p)}.quantile(-z)
-	case c.mean < smallMean && z < summedReach:
-		return c.bySums(math.Erfc(-z/math.Sqrt2) / 2)
+	case c.isSmall() && z < summedReach:
+		return c.bySums(math.Erfc(-z/math.Sqrt2)/2, c.massAtZero())
 	}
 	// The expansion of Giles and Beentjes, "Approximation of an inverse of the incomplete beta function",
 	// settles the count unless it falls within its error of a whole number.
@@ -61,12 +94,17 @@ func (c count) quantile(z float64) float64 {
 	}
 }
 
-func (c count) bySums(u float64) float64 {
-	mass := math.Exp(-c.mean)
+func (c count) isSmall() bool { return c.mean > 0 && c.mean < smallMean && c.p >= 0 && c.p <= 0.5 }
+
+func (c count) massAtZero() float64 {
 	if c.p > 0 {
-		mass = math.Exp(c.trials * math.Log1p(-c.p))
+		return math.Exp(c.trials * math.Log1p(-c.p))
 	}
-	k := 0.0
+	return math.Exp(-c.mean)
+}
+
+// bySums adds up the masses, from that at 0, until they reach u.
+func (c count) bySums(u, mass float64) (k float64) {
 	for total := mass; total < u && k < c.trials; k++ {
 		mass *= (c.mean - k*c.p) / ((k + 1) * (1 - c.p))
 		total += mass
@@ -76,11 +114,7 @@ func (c count) bySums(u float64) float64 {
 
 // bySearch widens a bracket from the guess, and then halves it.
 func (c count) bySearch(guess, z float64) float64 {
-	tail := math.Log(math.Erfc(math.Abs(z)/math.Sqrt2) / 2)
-	if -math.Abs(z) < farTail {
-		tail = -z*z/2 - LogSqrt2Pi - tailCorrection(z*z)
-	}
-	target := math.Copysign(logComplement(tail)-tail, z)
+	target := normalOdds(z)
 	reaches := func(k float64) bool { return k >= min(c.trials, largestCount) || k >= 0 && !(c.odds(k) < target) }
 	low, high := guess-1, guess
 	for width := 1.0; !reaches(high); width *= 2 {

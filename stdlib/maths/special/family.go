@@ -20,7 +20,7 @@ type Family struct {
 	// guess returns a rough quantile at Φ(z).
 	guess func(z float64, shapes []float64) float64
 
-	odds, quantile *ir.Pointwise
+	odds, quantile, fromNormal *ir.Pointwise
 }
 
 // Odds returns the log odds of a value below t.
@@ -31,6 +31,14 @@ func (f *Family) Odds(t *ir.Node, shapes ...*ir.Node) *ir.Node {
 // Quantile inverts Odds.
 func (f *Family) Quantile(odds *ir.Node, shapes ...*ir.Node) *ir.Node {
 	return ir.Apply(f.quantile, append([]*ir.Node{odds}, shapes...)...)
+}
+
+// FromNormal returns the quantile at Φ(z).
+func (f *Family) FromNormal(z *ir.Node, shapes ...*ir.Node) *ir.Node {
+	if slices.ContainsFunc(shapes, func(s *ir.Node) bool { return len(s.Shape) > 0 || s.DependsOn(ir.Supplied&^ir.Parameter) }) {
+		return f.Quantile(NormalOdds(z), shapes...)
+	}
+	return ir.Apply(tabulated{f.fromNormal, f}, append([]*ir.Node{z}, shapes...)...)
 }
 
 // Logit returns the log odds of p.
@@ -57,7 +65,17 @@ func (f *Family) withOps(name string, shapes int) *Family {
 		}
 		return ir.Apply(differenced{f.odds, arg}, append([]*ir.Node{t}, t.Args[1:]...)...).Mul(slope).Neg()
 	}
+	f.fromNormal = &ir.Pointwise{Label: name + " quantile", Arity: 1 + shapes, Eval: func(at []float64) float64 { return f.solve(normalOdds(at[0]), at[1:]) }}
 	return f
+}
+
+// normalOdds is [NormalOdds] for a number.
+func normalOdds(z float64) float64 {
+	tail := math.Log(math.Erfc(math.Abs(z)/math.Sqrt2) / 2)
+	if -math.Abs(z) < farTail {
+		tail = -z*z/2 - LogSqrt2Pi - tailCorrection(z*z)
+	}
+	return math.Copysign(logComplement(tail)-tail, z)
 }
 
 // logSlope returns the logarithm of d(odds)/dt = density/(F·(1 − F)).

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/ir/irtest"
 )
 
 func near(got, want, tolerance float64) bool {
@@ -119,6 +120,36 @@ func BenchmarkLogGamma(b *testing.B) {
 	for b.Loop() {
 		if err := kernel(out, args); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestTabulatedQuantilesInvertTheLaws(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		g, draw := ir.NewGraph(), ir.NewDim("draw", 41, ir.Inner)
+		a, b, shift := logUniform(r, "a", -1, 3), logUniform(r, "b", -1, 2), rapid.Float64Range(0, 0.25).Draw(r, "shift")
+		z := g.Tabulate(draw, func(i int) float64 { return float64(i-20)/4 + shift })
+		gammas, betas := Gamma.FromNormal(z, g.Number(a)).Fold(), Beta.FromNormal(z, g.Number(a), g.Number(b)).Fold()
+		for i, x := range z.Fold() {
+			// Each probability is taken on the side where gonum's argument keeps its digits.
+			gamma, beta := mathext.GammaIncReg(a, math.Exp(gammas[i])), mathext.RegIncBeta(a, b, 1/(1+math.Exp(-betas[i])))
+			if betas[i] > 0 {
+				beta = 1 - mathext.RegIncBeta(b, a, 1/(1+math.Exp(betas[i])))
+			}
+			if want := math.Erfc(-x/math.Sqrt2) / 2; !near(gamma, want, 1e-9) || !near(beta, want, 1e-9) {
+				r.Fatalf("at z = %g the probabilities are %g and %g, not %g", x, gamma, beta, want)
+			}
+		}
+	})
+}
+
+func TestTabulatedQuantilesKeepThePromisesOfAnOp(t *testing.T) {
+	g, draw := ir.NewGraph(), ir.NewDim("draw", 6, ir.Inner)
+	z, a, b := g.Leaf(ir.Parameter, "z", draw), g.Leaf(ir.Parameter, "a"), g.Leaf(ir.Parameter, "b")
+	at := ir.Values{z: {-9, -2.2, -0.1, 0.7, 3.3, 8.5}, a: {2.5}, b: {0.8}}
+	for _, out := range []*ir.Node{Gamma.FromNormal(z, a), Beta.FromNormal(z, a, b)} {
+		if err := irtest.Check(out, at, 1e-6); err != nil {
+			t.Error(err)
 		}
 	}
 }
