@@ -31,7 +31,7 @@ func knownModels() []known {
 		{"a factor", "latent e[9] ~ normal(0, 1)\nobserve y ~ normal(theta * sum(abs(e)), 0.1)", "one pass",
 			[4]float64{4.5 * math.Sqrt(2/math.Pi), 2.25*(1-2/math.Pi) + 0.01, 9 * math.Sqrt(2/math.Pi), 9 * (1 - 2/math.Pi)}},
 		{"nine normals", "latent e[9] ~ normal(0, theta)\nobserve y ~ normal(cos(sum(e) / 3), 0.1)", "at each parameter value", cosine},
-		{"a jump", "latent e ~ normal(0, 1)\nobserve y ~ normal(where(e > theta, 1, 0), 0.1)", "across the jumps",
+		{"a jump", "latent e ~ normal(0, 1)\nobserve y ~ normal(where(e > theta, 1, 0), 0.1)", "with differences",
 			[4]float64{tail, tail*(1-tail) + 0.01, -density, -density * (1 - 2*tail)}},
 	}
 }
