@@ -25,6 +25,9 @@ type Signature struct {
 	Result Shape
 	// Shares says that the kernel accepts one copy of an argument that is the same in all lanes.
 	Shares bool
+	// Gangs says that the kernel of an op with one linear argument accepts several of those end to end, for the
+	// same other arguments, and is quicker for it.
+	Gangs bool
 }
 
 // Lanes describes the arrays that a primitive's kernel will be given.

@@ -37,15 +37,7 @@ func Apply(op Primitive, args ...*Node) *Node {
 func splitExtra(n *Node, signature Signature, width int) (repeats, lanes Shape) {
 	extra := n.Shape.Without(signature.Result...)
 	// Several right-hand sides share one set of coefficients, which should not be copied for each.
-	var coefficients, spread Shape
-	_, linear := n.Op.(Linear)
-	for i, arg := range n.Args {
-		if linear && !n.linearIn(i) {
-			coefficients = coefficients.With(arg.Shape.Without(signature.Args[i]...)...)
-		} else {
-			spread = spread.With(signature.Args[i]...)
-		}
-	}
+	coefficients := coefficientDims(n, signature)
 	if coefficients.SizeAt(width) >= minLanes {
 		return extra.Without(coefficients...), coefficients
 	}
@@ -54,15 +46,28 @@ func splitExtra(n *Node, signature Signature, width int) (repeats, lanes Shape) 
 	lanes = slices.DeleteFunc(slices.Clone(extra), func(d *Dim) bool {
 		return len(core) > 0 && compareDims(d, core[len(core)-1]) < 0
 	})
-	// One argument may carry a dimension that is core to another. It can be a lane only if that other is shared,
-	// as a matrix is by the columns of a right-hand side.
-	if !signature.Shares || coefficients.SizeAt(width) > 1 {
-		spread = core
-	}
 	if lanes.SizeAt(width) < minLanes {
-		lanes = extra.Without(spread...)
+		// One argument may carry a dimension that is core to another. It can be a lane only if that other is
+		// shared, as a matrix is by the columns of a right-hand side.
+		_, linear := n.Op.(Linear)
+		lanes = extra
+		for i, dims := range signature.Args {
+			if shared := linear && !n.linearIn(i) && signature.Shares && coefficients.SizeAt(width) == 1; !shared {
+				lanes = lanes.Without(dims...)
+			}
+		}
 	}
 	return extra.Without(lanes...), lanes
+}
+
+// coefficientDims returns the dimensions that a linear op carries along in its other arguments.
+func coefficientDims(n *Node, signature Signature) (dims Shape) {
+	for i, arg := range n.Args {
+		if _, linear := n.Op.(Linear); linear && !n.linearIn(i) {
+			dims = dims.With(arg.Shape.Without(signature.Args[i]...)...)
+		}
+	}
+	return dims
 }
 
 // primitiveKernel arranges n's arrays as [repeat][core][lane] around the primitive's own kernel.
@@ -77,6 +82,11 @@ func primitiveKernel(n *Node, width int) Kernel {
 		starts  []offsets
 		size    int
 	}
+	// A gang is one call with all the repeats, if only the linear argument has them.
+	gang := 1
+	if signature.Gangs && !coefficientDims(n, signature).Meets(repeats) {
+		gang = repeats.SizeAt(width)
+	}
 	operands := make([]operand, len(n.Args))
 	for i, arg := range n.Args {
 		own := arg.Shape.Without(signature.Args[i]...)
@@ -90,9 +100,12 @@ func primitiveKernel(n *Node, width int) Kernel {
 			starts:  newNest(repeats, width, outer).starts(),
 			size:    inner.SizeAt(width),
 		}
+		if n.linearIn(i) {
+			operands[i].size *= gang
+		}
 	}
 	kernel := op.Kernel(lanes)
-	count, size := repeats.SizeAt(width), signature.Result.Size()*lanes.Count
+	count, size := repeats.SizeAt(width)/gang, signature.Result.Size()*lanes.Count*gang
 	whole, views := make([][]float64, len(n.Args)), make([][]float64, len(n.Args))
 	run := func(out []float64, args [][]float64) error {
 		for i := range operands {

@@ -39,9 +39,6 @@ type Elimination struct {
 func (e *Elimination) step(tag uint32, p Panel, rows int) {
 	require(min(p.A, p.B, p.Depth) >= 0 && p.Stride >= p.Depth)
 	e.entries = max(e.entries, max(p.A, p.B)+p.reach()+rows)
-	if cap(e.code)-len(e.code) < 5+Tile*Tile {
-		e.code = slices.Grow(e.code, len(e.code)) // append alone would copy a long list five times over
-	}
 	e.code = append(e.code, tag, uint32(p.A), uint32(p.B), uint32(p.Stride), uint32(p.Depth))
 	e.steps++
 }
@@ -61,6 +58,13 @@ func (e *Elimination) Finish(p Panel, length int, scaling Scaling) {
 	require(p.Depth < Tile && length > 0 && scaling <= ByOne)
 	e.step(1+uint32(scaling), p, length)
 	e.code = append(e.code, uint32(length))
+}
+
+// Take returns the steps so far, and leaves e empty, with its room.
+func (e *Elimination) Take() Elimination {
+	taken := Elimination{slices.Clone(e.code), e.steps, e.entries}
+	*e = Elimination{code: e.code[:0]}
+	return taken
 }
 
 // Run takes the steps on dense rows of cols values.

@@ -45,7 +45,7 @@ func TestEliminationSolvesDenseSystems(t *testing.T) {
 				denseElimination(&steps, n, []int{0, size}, []int{size, 0}, ByPivot, ByOne)
 			}
 			entries, want, x := reals(r, (upper+size+Tile)*cols), reals(r, n*cols), make([]float64, n*cols)
-			var triangle Triangle
+			var columns [][]int32
 			for j, at := 0, 0; j < n; j++ {
 				var rows []int32
 				for i := j; i < n; i, at = i+1, at+1 {
@@ -59,9 +59,10 @@ func TestEliminationSolvesDenseSystems(t *testing.T) {
 						x[i*cols+c] += entries[at*cols+c] * want[j*cols+c]
 					}
 				}
-				triangle.Append(rows)
+				columns = append(columns, rows)
 			}
 			steps.Run(entries, cols)
+			triangle := NewTriangle(columns)
 			triangle.Solve(x, Operand{entries, cols, 1}, cols)
 			triangle.SolveTransposed(x, Operand{entries[upper*cols:], cols, 1}, cols)
 			if !slices.EqualFunc(x, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-13 }) {
@@ -76,7 +77,7 @@ func TestTrianglesAndTransfersMatchThePortableVersions(t *testing.T) {
 	run := func(seed uint64) []float64 {
 		r := rand.New(rand.NewPCG(seed, 7))
 		n, cols, count := 1+r.IntN(9), 1+r.IntN(20), 0
-		var triangle Triangle
+		var columns [][]int32
 		var transfer Transfer
 		order := r.Perm(n)
 		for j := range order {
@@ -88,10 +89,11 @@ func TestTrianglesAndTransfersMatchThePortableVersions(t *testing.T) {
 					count++
 				}
 			}
-			triangle.Append(rows)
+			columns = append(columns, rows)
 		}
 		x, entries := integers(r, n*cols), anyView(r, integers, count, cols)
 		clear(x[:r.IntN(n)*cols])
+		triangle := NewTriangle(columns)
 		triangle.Solve(x, entries, cols)
 		transfer.Add(x, entries, 2, cols)
 		triangle.SolveTransposed(x, entries, cols)

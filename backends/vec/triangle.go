@@ -1,5 +1,7 @@
 package vec
 
+import "slices"
+
 // Triangle is the pattern of a sparse matrix that is lower triangular in some order of its rows. Its
 // entries are stored by columns, and each column starts with the reciprocal of its diagonal entry.
 type Triangle struct {
@@ -8,14 +10,21 @@ type Triangle struct {
 	size  int
 }
 
-// Append adds a column with entries in the given rows, the diagonal first.
-func (t *Triangle) Append(rows []int32) {
-	require(len(rows) > 0)
-	t.below = append(t.below, uint32(len(rows)-1))
-	for _, row := range rows {
-		require(row >= 0)
-		t.rows, t.size = append(t.rows, uint32(row)), max(t.size, int(row)+1)
+// NewTriangle takes the rows of each column, the diagonal first.
+func NewTriangle(columns [][]int32) Triangle {
+	entries := 0
+	for _, rows := range columns {
+		entries += len(rows)
 	}
+	t := Triangle{below: make([]uint32, len(columns)), rows: make([]uint32, 0, entries)}
+	for j, rows := range columns {
+		require(len(rows) > 0 && slices.Min(rows) >= 0)
+		t.below[j], t.size = uint32(len(rows)-1), max(t.size, int(slices.Max(rows))+1)
+		for _, row := range rows {
+			t.rows = append(t.rows, uint32(row))
+		}
+	}
+	return t
 }
 
 func (t *Triangle) fits(x []float64, entries *Operand, cols int) bool {

@@ -181,7 +181,7 @@ func (u *Unit) lower() *Forward {
 	if normal {
 		rest = variance.Sqrt()
 	}
-	best := ir.Hoist(ir.Separate(signal, ir.Unguarded(variance), rest)...)
+	best := ir.Gang(ir.Hoist(ir.Separate(signal, ir.Unguarded(variance), rest)...)...)
 	f.Signal, f.NoiseVariance, f.Sample = best[0], best[1], best[2]
 	if normal {
 		f.Sample = f.Signal.Add(best[2].Mul(g.Noise(u.Entry)))

@@ -44,7 +44,7 @@ func (solve) Failure() string { return unsolvable }
 func (op solve) Cost() float64 { return op.SolveCost() }
 
 func (op solve) Signature() ir.Signature {
-	return ir.Signature{Args: op.cores(ir.Shape{op.factor}, op.dims), Result: op.dims, Shares: true}
+	return ir.Signature{Args: op.cores(ir.Shape{op.factor}, op.dims), Result: op.dims, Shares: true, Gangs: true}
 }
 
 func (op solve) Kernel(lanes ir.Lanes) ir.Kernel {

@@ -19,6 +19,9 @@ func init() {
 
 const tile = 4
 
+// prefetchDistance is how many bytes ahead a substitution asks for the factor, which seldom fits the nearer caches.
+const prefetchDistance = 4096
+
 // word loads the 32-bit word i places on from p.
 func word(u *simd.Unit, p simd.Int, i int) simd.Int {
 	w := u.GP64()
@@ -169,6 +172,7 @@ func substitution(column func(cursor)) func(*simd.Unit) {
 func forwardColumn(c cursor) {
 	const notEqual = simd.Relation(0x04) // or unordered
 	next := func() {
+		c.PREFETCHT0(simd.At(c.entry).Offset(prefetchDistance))
 		c.ADDQ(c.stride, c.entry)
 		c.ADDQ(operand.U32(4), c.rows)
 	}
@@ -195,6 +199,7 @@ func forwardColumn(c cursor) {
 // backwardColumn reads from the bottom up, so that the row that was solved last is needed last.
 func backwardColumn(c cursor) {
 	previous := func() {
+		c.PREFETCHT0(simd.At(c.entry).Offset(-prefetchDistance))
 		c.SUBQ(c.stride, c.entry)
 		c.SUBQ(operand.U32(4), c.rows)
 	}

@@ -55,9 +55,6 @@ func (s *System) NewSolver(lanes int) *Solver {
 		if st.line = vec.Make(st.lines[0].count * lanes); i > 0 {
 			st.x, st.b = vec.Make(l.Nodes()*lanes), vec.Make(l.Nodes()*lanes)
 		}
-		if st.coarsening == nil {
-			st.whole = vec.Make(l.Nodes() * lanes)
-		}
 		solver.stages = append(solver.stages, st)
 	}
 	if len(s.levels) > 1 {
@@ -82,16 +79,25 @@ func (s *Solver) Use(matrix []vec.Operand, factor vec.Operand, transposed bool) 
 	}
 }
 
-// Solve sets x to the solution for the right-hand side b, and to NaN in the lanes where it finds none.
+// Solve sets x to the solution for the right-hand side b, and to NaN in the lanes where it finds none. There may
+// be several sides, end to end.
 // Once an exact factor has passed the check, further solves with it are not checked.
 func (s *Solver) Solve(x []float64, b vec.Operand) {
 	// Even a smoother is exact at the isolated nodes, so no residual of theirs reaches a coarser grid.
 	finest := &s.stages[0]
-	if finest.solve(x, b, finest); s.proven {
-		return
+	finest.solve(x, b, finest)
+	for at, size := 0, s.system.Nodes()*s.lanes; at < len(x) && !s.proven; at += size {
+		s.complete(x[at:][:size], below(b, at/s.lanes))
 	}
+}
+
+// complete checks a first solution, and improves it if it must.
+func (s *Solver) complete(x []float64, b vec.Operand) {
+	finest := &s.stages[0]
 	clear(s.correction)
-	if s.check(x, b) {
+	// Cholesky's method is backward stable wherever it gets through, so its residual need not be formed.
+	_, factored := finest.inverse.(*factorization)
+	if factored && s.system.Symmetric && s.measure(x, b, false) || s.check(x, b) {
 		tested := !slices.Contains(s.size, 0) || finest.entries.Col == 0 && slices.Max(s.size) > 0
 		s.proven = len(s.stages) == 1 && tested
 		return
@@ -128,15 +134,19 @@ func (w *stage) residual(dst, x []float64, b vec.Operand) {
 }
 
 // check measures x, b and the residual, and reports whether all lanes are solved.
-func (s *Solver) check(x []float64, b vec.Operand) bool {
+func (s *Solver) check(x []float64, b vec.Operand) bool { return s.measure(x, b, true) }
+
+func (s *Solver) measure(x []float64, b vec.Operand, withResidual bool) bool {
 	clear(s.residual)
 	clear(s.size)
 	clear(s.wanted)
 	finest := &s.stages[0]
 	for i := range finest.lines {
 		l := &finest.lines[i]
-		l.residual(finest.line, x, b, finest.matrix, s.lanes)
-		s.addScaledSquares(s.residual, vec.Dense(finest.line, s.lanes), l)
+		if withResidual {
+			l.residual(finest.line, x, b, finest.matrix, s.lanes)
+			s.addScaledSquares(s.residual, vec.Dense(finest.line, s.lanes), l)
+		}
 		s.addScaledSquares(s.wanted, below(b, l.first), l)
 		s.addProducts(s.size, l.of(x, s.lanes), l.of(x, s.lanes))
 	}

@@ -63,6 +63,12 @@ func eliminateLine(pivots, forward, backward []float64, ahead, behind vec.Operan
 }
 
 func (s *sweep) solve(x []float64, b vec.Operand, w *stage) {
+	for at, size := 0, s.forwardAt*w.lanes; at < len(x); at += size {
+		s.solveOne(x[at:][:size], below(b, at/w.lanes), w)
+	}
+}
+
+func (s *sweep) solveOne(x []float64, b vec.Operand, w *stage) {
 	forward, backward, lanes := below(w.entries, s.forwardAt), below(w.entries, s.backwardAt), w.lanes
 	if w.transposed {
 		forward, backward = backward, forward

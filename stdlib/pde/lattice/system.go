@@ -43,7 +43,8 @@ type plan struct {
 // inverse is a way to solve with a matrix, exactly or nearly.
 type inverse interface {
 	factor(dst []float64, matrix []vec.Operand, lanes int)
-	// solve sets x, which may be b itself, by the matrix and the factor of the stage.
+	// solve sets x, which may be b itself, by the matrix and the factor of the stage. It may hold several
+	// sides, end to end.
 	solve(x []float64, b vec.Operand, w *stage)
 }
 
