@@ -67,8 +67,8 @@ func (e *Elimination) Take() Elimination {
 	return taken
 }
 
-// Run takes the steps on dense rows of cols values.
-func (e *Elimination) Run(entries []float64, cols int) {
+// Run takes the steps on dense rows of cols values. Meanwhile it brings the rows from next on into the cache.
+func (e *Elimination) Run(entries []float64, cols, next int) {
 	if e.steps == 0 || cols == 0 {
 		return
 	}
@@ -77,7 +77,7 @@ func (e *Elimination) Run(entries []float64, cols int) {
 		// Each step reads what others have just written, and masked stores would make it wait.
 		for done := 0; done < cols; {
 			group := cmp.Or((cols-done)&^7, (cols-done)&4, 1)
-			eliminateSIMD(&entries[done], &e.code[0], e.steps, cols, group)
+			eliminateSIMD(&entries[done], &entries[min(next*cols, len(entries)-1)], &e.code[0], e.steps, cols, group)
 			done += group
 		}
 		return

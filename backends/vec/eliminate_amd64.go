@@ -5,7 +5,7 @@
 package vec
 
 //go:noescape
-func eliminateSIMD(entries *float64, code *uint32, steps, stride, cols int)
+func eliminateSIMD(entries, ahead *float64, code *uint32, steps, stride, cols int)
 
 //go:noescape
 func forwardSIMD(x, entries *float64, entriesRow, entriesCol int, below, rows *uint32, columns, cols int)

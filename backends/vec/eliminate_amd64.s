@@ -13,16 +13,16 @@ DATA constants<>+40(SB)/8, $0x0000000000000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 GLOBL constants<>(SB), RODATA|NOPTR, $56
 
-// func eliminateSIMD(entries *float64, code *uint32, steps int, stride int, cols int)
-// Requires: AVX, AVX512DQ
-TEXT ·eliminateSIMD(SB), NOSPLIT, $0-40
+// func eliminateSIMD(entries *float64, ahead *float64, code *uint32, steps int, stride int, cols int)
+// Requires: AVX, AVX512DQ, MMX+
+TEXT ·eliminateSIMD(SB), NOSPLIT, $0-48
 	CMPB ·active+0(SB), $0x02
 	JNE  avx2
-	CMPQ cols+32(FP), $0x00000004
+	CMPQ cols+40(FP), $0x00000004
 	JEQ  avx2
-	MOVQ stride+24(FP), AX
+	MOVQ stride+32(FP), AX
 	SHLQ $0x03, AX
-	MOVQ cols+32(FP), CX
+	MOVQ cols+40(FP), CX
 	MOVQ $0x00000000, DX
 	CMPQ CX, $0x00000008
 	JLT  l1
@@ -32,424 +32,429 @@ TEXT ·eliminateSIMD(SB), NOSPLIT, $0-40
 l4:
 	MOVQ  entries+0(FP), BX
 	LEAQ  (BX)(DX*8), BX
-	MOVQ  code+8(FP), SI
-	MOVQ  steps+16(FP), DI
-	TESTQ DI, DI
+	MOVQ  code+16(FP), SI
+	MOVQ  ahead+8(FP), DI
+	MOVQ  steps+24(FP), R8
+	TESTQ R8, R8
 	JLE   l7
 
 l6:
-	CMPL    (SI), $0x00
-	JNE     l8
-	MOVLQZX 4(SI), R8
-	IMULQ   AX, R8
-	LEAQ    (BX)(R8*1), R8
-	MOVLQZX 8(SI), R9
-	IMULQ   AX, R9
-	LEAQ    (BX)(R9*1), R9
-	MOVLQZX 12(SI), R10
-	IMULQ   AX, R10
-	LEAQ    (AX)(AX*2), R11
-	VXORPD  Z0, Z0, Z0
-	VXORPD  Z1, Z1, Z1
-	VXORPD  Z2, Z2, Z2
-	VXORPD  Z3, Z3, Z3
-	VXORPD  Z4, Z4, Z4
-	VXORPD  Z5, Z5, Z5
-	VXORPD  Z6, Z6, Z6
-	VXORPD  Z7, Z7, Z7
-	VXORPD  Z8, Z8, Z8
-	VXORPD  Z9, Z9, Z9
-	VXORPD  Z10, Z10, Z10
-	VXORPD  Z11, Z11, Z11
-	VXORPD  Z12, Z12, Z12
-	VXORPD  Z13, Z13, Z13
-	VXORPD  Z14, Z14, Z14
-	VXORPD  Z15, Z15, Z15
-	MOVLQZX 16(SI), R12
-	TESTQ   R12, R12
-	JLE     l11
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	ADDQ       $0x000000c0, DI
+	CMPL       (SI), $0x00
+	JNE        l8
+	MOVLQZX    4(SI), R9
+	IMULQ      AX, R9
+	LEAQ       (BX)(R9*1), R9
+	MOVLQZX    8(SI), R10
+	IMULQ      AX, R10
+	LEAQ       (BX)(R10*1), R10
+	MOVLQZX    12(SI), R11
+	IMULQ      AX, R11
+	LEAQ       (AX)(AX*2), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	MOVLQZX    16(SI), R13
+	TESTQ      R13, R13
+	JLE        l11
 
 l10:
-	VMOVUPD     (R8), Z16
-	VMOVUPD     (R8)(AX*1), Z17
-	VMOVUPD     (R8)(AX*2), Z18
-	VMOVUPD     (R8)(R11*1), Z19
-	VMOVUPD     (R9), Z20
+	VMOVUPD     (R9), Z16
+	VMOVUPD     (R9)(AX*1), Z17
+	VMOVUPD     (R9)(AX*2), Z18
+	VMOVUPD     (R9)(R12*1), Z19
+	VMOVUPD     (R10), Z20
 	VFMADD231PD Z20, Z16, Z0
 	VFMADD231PD Z20, Z17, Z1
 	VFMADD231PD Z20, Z18, Z2
 	VFMADD231PD Z20, Z19, Z3
-	VMOVUPD     (R9)(AX*1), Z20
+	VMOVUPD     (R10)(AX*1), Z20
 	VFMADD231PD Z20, Z16, Z4
 	VFMADD231PD Z20, Z17, Z5
 	VFMADD231PD Z20, Z18, Z6
 	VFMADD231PD Z20, Z19, Z7
-	VMOVUPD     (R9)(AX*2), Z20
+	VMOVUPD     (R10)(AX*2), Z20
 	VFMADD231PD Z20, Z16, Z8
 	VFMADD231PD Z20, Z17, Z9
 	VFMADD231PD Z20, Z18, Z10
 	VFMADD231PD Z20, Z19, Z11
-	VMOVUPD     (R9)(R11*1), Z20
+	VMOVUPD     (R10)(R12*1), Z20
 	VFMADD231PD Z20, Z16, Z12
 	VFMADD231PD Z20, Z17, Z13
 	VFMADD231PD Z20, Z18, Z14
 	VFMADD231PD Z20, Z19, Z15
-	ADDQ        R10, R8
-	ADDQ        R10, R9
-	SUBQ        AX, R10
-	DECQ        R12
+	ADDQ        R11, R9
+	ADDQ        R11, R10
+	SUBQ        AX, R11
+	DECQ        R13
 	JNE         l10
 
 l11:
-	MOVLQZX 20(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z16
+	MOVLQZX 20(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z16
 	VSUBPD  Z0, Z16, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 24(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 24(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z1, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 28(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 28(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z2, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 32(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 32(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z3, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 36(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 36(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z4, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 40(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 40(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z5, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 44(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 44(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z6, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 48(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 48(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z7, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 52(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 52(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z8, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 56(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 56(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z9, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 60(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 60(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z10, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 64(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 64(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z11, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 68(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 68(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z12, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 72(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 72(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z13, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 76(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 76(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z14, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
-	MOVLQZX 80(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Z0
+	VMOVUPD Z0, (BX)(R9*1)
+	MOVLQZX 80(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Z0
 	VSUBPD  Z15, Z0, Z0
-	VMOVUPD Z0, (BX)(R8*1)
+	VMOVUPD Z0, (BX)(R9*1)
 	ADDQ    $0x00000054, SI
 	JMP     l9
 
 l8:
-	MOVLQZX      16(SI), R8
-	CMPQ         R8, $0x00000002
-	JGE          l13
-	CMPQ         R8, $0x00000001
-	JGE          l14
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	VMOVUPD      (R8), Z0
-	VBROADCASTSD constants<>+0(SB), Z1
-	MOVLQZX      (SI), R9
+	MOVLQZX      16(SI), R9
 	CMPQ         R9, $0x00000002
+	JGE          l13
+	CMPQ         R9, $0x00000001
+	JGE          l14
+	MOVLQZX      8(SI), R9
+	IMULQ        AX, R9
+	LEAQ         (BX)(R9*1), R9
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R9
+	IMULQ        AX, R9
+	LEAQ         (BX)(R9*1), R9
+	VMOVUPD      (R9), Z0
+	VBROADCASTSD constants<>+0(SB), Z1
+	MOVLQZX      (SI), R10
+	CMPQ         R10, $0x00000002
 	JGE          l16
 	VSQRTPD      Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVAPD      Z0, Z1
-	VMOVUPD      Z1, (R8)
+	VMOVUPD      Z1, (R9)
 	JMP          l15
 
 l16:
-	CMPQ    R9, $0x00000003
+	CMPQ    R10, $0x00000003
 	JGE     l17
-	VMOVUPD Z1, (R8)
+	VMOVUPD Z1, (R9)
 	VDIVPD  Z0, Z1, Z0
 	VMOVAPD Z0, Z1
 	JMP     l15
 
 l17:
 	VDIVPD  Z0, Z1, Z0
-	VMOVUPD Z0, (R8)
+	VMOVUPD Z0, (R9)
 
 l15:
-	MOVLQZX 20(SI), R9
-	DECQ    R9
-	TESTQ   R9, R9
+	MOVLQZX 20(SI), R10
+	DECQ    R10
+	TESTQ   R10, R10
 	JLE     l19
 
 l18:
-	ADDQ    AX, R8
-	VMOVUPD (R8), Z0
+	ADDQ    AX, R9
+	VMOVUPD (R9), Z0
 	VMULPD  Z1, Z0, Z0
-	VMOVUPD Z0, (R8)
-	DECQ    R9
+	VMOVUPD Z0, (R9)
+	DECQ    R10
 	JNE     l18
 
 l19:
 	JMP l12
 
 l14:
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R9
-	IMULQ        AX, R9
-	VMOVUPD      (R8), Z0
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R9
+	MOVLQZX      8(SI), R9
 	IMULQ        AX, R9
 	LEAQ         (BX)(R9*1), R9
-	LEAQ         (R9)(R8*1), R10
-	SUBQ         AX, R8
-	VMOVUPD      (R10), Z1
-	VMOVUPD      (R9), Z2
+	MOVLQZX      12(SI), R10
+	IMULQ        AX, R10
+	VMOVUPD      (R9), Z0
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R10
+	IMULQ        AX, R10
+	LEAQ         (BX)(R10*1), R10
+	LEAQ         (R10)(R9*1), R11
+	SUBQ         AX, R9
+	VMOVUPD      (R11), Z1
+	VMOVUPD      (R10), Z2
 	VFNMADD231PD Z0, Z2, Z1
 	VBROADCASTSD constants<>+0(SB), Z2
-	MOVLQZX      (SI), R8
-	CMPQ         R8, $0x00000002
+	MOVLQZX      (SI), R9
+	CMPQ         R9, $0x00000002
 	JGE          l21
 	VSQRTPD      Z1, Z1
 	VDIVPD       Z1, Z2, Z1
 	VMOVAPD      Z1, Z2
-	VMOVUPD      Z2, (R10)
+	VMOVUPD      Z2, (R11)
 	JMP          l20
 
 l21:
-	CMPQ    R8, $0x00000003
+	CMPQ    R9, $0x00000003
 	JGE     l22
-	VMOVUPD Z2, (R10)
+	VMOVUPD Z2, (R11)
 	VDIVPD  Z1, Z2, Z1
 	VMOVAPD Z1, Z2
 	JMP     l20
 
 l22:
 	VDIVPD  Z1, Z2, Z1
-	VMOVUPD Z1, (R10)
+	VMOVUPD Z1, (R11)
 
 l20:
-	MOVLQZX 20(SI), R8
-	DECQ    R8
-	TESTQ   R8, R8
+	MOVLQZX 20(SI), R9
+	DECQ    R9
+	TESTQ   R9, R9
 	JLE     l24
 
 l23:
-	ADDQ         AX, R9
 	ADDQ         AX, R10
-	VMOVUPD      (R10), Z1
-	VMOVUPD      (R9), Z3
+	ADDQ         AX, R11
+	VMOVUPD      (R11), Z1
+	VMOVUPD      (R10), Z3
 	VFNMADD231PD Z0, Z3, Z1
 	VMULPD       Z2, Z1, Z1
-	VMOVUPD      Z1, (R10)
-	DECQ         R8
+	VMOVUPD      Z1, (R11)
+	DECQ         R9
 	JNE          l23
 
 l24:
 	JMP l12
 
 l13:
-	CMPQ         R8, $0x00000003
+	CMPQ         R9, $0x00000003
 	JGE          l25
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R9
-	IMULQ        AX, R9
-	VMOVUPD      (R8), Z0
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	VMOVUPD      (R8), Z1
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R9
+	MOVLQZX      8(SI), R9
 	IMULQ        AX, R9
 	LEAQ         (BX)(R9*1), R9
-	LEAQ         (R9)(R8*1), R10
-	SUBQ         AX, R8
-	LEAQ         (R10)(R8*1), R11
-	SUBQ         AX, R8
-	VMOVUPD      (R11), Z2
-	VMOVUPD      (R9), Z3
-	VFNMADD231PD Z0, Z3, Z2
+	MOVLQZX      12(SI), R10
+	IMULQ        AX, R10
+	VMOVUPD      (R9), Z0
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	VMOVUPD      (R9), Z1
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R10
+	IMULQ        AX, R10
+	LEAQ         (BX)(R10*1), R10
+	LEAQ         (R10)(R9*1), R11
+	SUBQ         AX, R9
+	LEAQ         (R11)(R9*1), R12
+	SUBQ         AX, R9
+	VMOVUPD      (R12), Z2
 	VMOVUPD      (R10), Z3
+	VFNMADD231PD Z0, Z3, Z2
+	VMOVUPD      (R11), Z3
 	VFNMADD231PD Z1, Z3, Z2
 	VBROADCASTSD constants<>+0(SB), Z3
-	MOVLQZX      (SI), R8
-	CMPQ         R8, $0x00000002
+	MOVLQZX      (SI), R9
+	CMPQ         R9, $0x00000002
 	JGE          l27
 	VSQRTPD      Z2, Z2
 	VDIVPD       Z2, Z3, Z2
 	VMOVAPD      Z2, Z3
-	VMOVUPD      Z3, (R11)
+	VMOVUPD      Z3, (R12)
 	JMP          l26
 
 l27:
-	CMPQ    R8, $0x00000003
+	CMPQ    R9, $0x00000003
 	JGE     l28
-	VMOVUPD Z3, (R11)
+	VMOVUPD Z3, (R12)
 	VDIVPD  Z2, Z3, Z2
 	VMOVAPD Z2, Z3
 	JMP     l26
 
 l28:
 	VDIVPD  Z2, Z3, Z2
-	VMOVUPD Z2, (R11)
+	VMOVUPD Z2, (R12)
 
 l26:
-	MOVLQZX 20(SI), R8
-	DECQ    R8
-	TESTQ   R8, R8
+	MOVLQZX 20(SI), R9
+	DECQ    R9
+	TESTQ   R9, R9
 	JLE     l30
 
 l29:
-	ADDQ         AX, R9
 	ADDQ         AX, R10
 	ADDQ         AX, R11
-	VMOVUPD      (R11), Z2
-	VMOVUPD      (R9), Z4
-	VFNMADD231PD Z0, Z4, Z2
+	ADDQ         AX, R12
+	VMOVUPD      (R12), Z2
 	VMOVUPD      (R10), Z4
+	VFNMADD231PD Z0, Z4, Z2
+	VMOVUPD      (R11), Z4
 	VFNMADD231PD Z1, Z4, Z2
 	VMULPD       Z3, Z2, Z2
-	VMOVUPD      Z2, (R11)
-	DECQ         R8
+	VMOVUPD      Z2, (R12)
+	DECQ         R9
 	JNE          l29
 
 l30:
 	JMP l12
 
 l25:
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R9
-	IMULQ        AX, R9
-	VMOVUPD      (R8), Z0
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	VMOVUPD      (R8), Z1
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	VMOVUPD      (R8), Z2
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R9
+	MOVLQZX      8(SI), R9
 	IMULQ        AX, R9
 	LEAQ         (BX)(R9*1), R9
-	LEAQ         (R9)(R8*1), R10
-	SUBQ         AX, R8
-	LEAQ         (R10)(R8*1), R11
-	SUBQ         AX, R8
-	LEAQ         (R11)(R8*1), R12
-	SUBQ         AX, R8
-	VMOVUPD      (R12), Z3
-	VMOVUPD      (R9), Z4
-	VFNMADD231PD Z0, Z4, Z3
+	MOVLQZX      12(SI), R10
+	IMULQ        AX, R10
+	VMOVUPD      (R9), Z0
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	VMOVUPD      (R9), Z1
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	VMOVUPD      (R9), Z2
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R10
+	IMULQ        AX, R10
+	LEAQ         (BX)(R10*1), R10
+	LEAQ         (R10)(R9*1), R11
+	SUBQ         AX, R9
+	LEAQ         (R11)(R9*1), R12
+	SUBQ         AX, R9
+	LEAQ         (R12)(R9*1), R13
+	SUBQ         AX, R9
+	VMOVUPD      (R13), Z3
 	VMOVUPD      (R10), Z4
-	VFNMADD231PD Z1, Z4, Z3
+	VFNMADD231PD Z0, Z4, Z3
 	VMOVUPD      (R11), Z4
+	VFNMADD231PD Z1, Z4, Z3
+	VMOVUPD      (R12), Z4
 	VFNMADD231PD Z2, Z4, Z3
 	VBROADCASTSD constants<>+0(SB), Z4
-	MOVLQZX      (SI), R8
-	CMPQ         R8, $0x00000002
+	MOVLQZX      (SI), R9
+	CMPQ         R9, $0x00000002
 	JGE          l32
 	VSQRTPD      Z3, Z3
 	VDIVPD       Z3, Z4, Z3
 	VMOVAPD      Z3, Z4
-	VMOVUPD      Z4, (R12)
+	VMOVUPD      Z4, (R13)
 	JMP          l31
 
 l32:
-	CMPQ    R8, $0x00000003
+	CMPQ    R9, $0x00000003
 	JGE     l33
-	VMOVUPD Z4, (R12)
+	VMOVUPD Z4, (R13)
 	VDIVPD  Z3, Z4, Z3
 	VMOVAPD Z3, Z4
 	JMP     l31
 
 l33:
 	VDIVPD  Z3, Z4, Z3
-	VMOVUPD Z3, (R12)
+	VMOVUPD Z3, (R13)
 
 l31:
-	MOVLQZX 20(SI), R8
-	DECQ    R8
-	TESTQ   R8, R8
+	MOVLQZX 20(SI), R9
+	DECQ    R9
+	TESTQ   R9, R9
 	JLE     l35
 
 l34:
-	ADDQ         AX, R9
 	ADDQ         AX, R10
 	ADDQ         AX, R11
 	ADDQ         AX, R12
-	VMOVUPD      (R12), Z3
-	VMOVUPD      (R9), Z5
-	VFNMADD231PD Z0, Z5, Z3
+	ADDQ         AX, R13
+	VMOVUPD      (R13), Z3
 	VMOVUPD      (R10), Z5
-	VFNMADD231PD Z1, Z5, Z3
+	VFNMADD231PD Z0, Z5, Z3
 	VMOVUPD      (R11), Z5
+	VFNMADD231PD Z1, Z5, Z3
+	VMOVUPD      (R12), Z5
 	VFNMADD231PD Z2, Z5, Z3
 	VMULPD       Z4, Z3, Z3
-	VMOVUPD      Z3, (R12)
-	DECQ         R8
+	VMOVUPD      Z3, (R13)
+	DECQ         R9
 	JNE          l34
 
 l35:
@@ -457,7 +462,7 @@ l12:
 	ADDQ $0x00000018, SI
 
 l9:
-	DECQ DI
+	DECQ R8
 	JNE  l6
 
 l7:
@@ -477,424 +482,429 @@ l1:
 	KMOVB BX, K1
 	MOVQ  entries+0(FP), CX
 	LEAQ  (CX)(DX*8), CX
-	MOVQ  code+8(FP), DX
-	MOVQ  steps+16(FP), BX
-	TESTQ BX, BX
+	MOVQ  code+16(FP), DX
+	MOVQ  ahead+8(FP), BX
+	MOVQ  steps+24(FP), SI
+	TESTQ SI, SI
 	JLE   l37
 
 l36:
-	CMPL    (DX), $0x00
-	JNE     l38
-	MOVLQZX 4(DX), SI
-	IMULQ   AX, SI
-	LEAQ    (CX)(SI*1), SI
-	MOVLQZX 8(DX), DI
-	IMULQ   AX, DI
-	LEAQ    (CX)(DI*1), DI
-	MOVLQZX 12(DX), R8
-	IMULQ   AX, R8
-	LEAQ    (AX)(AX*2), R9
-	VXORPD  Z0, Z0, Z0
-	VXORPD  Z1, Z1, Z1
-	VXORPD  Z2, Z2, Z2
-	VXORPD  Z3, Z3, Z3
-	VXORPD  Z4, Z4, Z4
-	VXORPD  Z5, Z5, Z5
-	VXORPD  Z6, Z6, Z6
-	VXORPD  Z7, Z7, Z7
-	VXORPD  Z8, Z8, Z8
-	VXORPD  Z9, Z9, Z9
-	VXORPD  Z10, Z10, Z10
-	VXORPD  Z11, Z11, Z11
-	VXORPD  Z12, Z12, Z12
-	VXORPD  Z13, Z13, Z13
-	VXORPD  Z14, Z14, Z14
-	VXORPD  Z15, Z15, Z15
-	MOVLQZX 16(DX), R10
-	TESTQ   R10, R10
-	JLE     l41
+	PREFETCHT1 (BX)
+	PREFETCHT1 64(BX)
+	PREFETCHT1 128(BX)
+	ADDQ       $0x000000c0, BX
+	CMPL       (DX), $0x00
+	JNE        l38
+	MOVLQZX    4(DX), DI
+	IMULQ      AX, DI
+	LEAQ       (CX)(DI*1), DI
+	MOVLQZX    8(DX), R8
+	IMULQ      AX, R8
+	LEAQ       (CX)(R8*1), R8
+	MOVLQZX    12(DX), R9
+	IMULQ      AX, R9
+	LEAQ       (AX)(AX*2), R10
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	MOVLQZX    16(DX), R11
+	TESTQ      R11, R11
+	JLE        l41
 
 l40:
-	VMOVUPD.Z   (SI), K1, Z16
-	VMOVUPD.Z   (SI)(AX*1), K1, Z17
-	VMOVUPD.Z   (SI)(AX*2), K1, Z18
-	VMOVUPD.Z   (SI)(R9*1), K1, Z19
-	VMOVUPD.Z   (DI), K1, Z20
+	VMOVUPD.Z   (DI), K1, Z16
+	VMOVUPD.Z   (DI)(AX*1), K1, Z17
+	VMOVUPD.Z   (DI)(AX*2), K1, Z18
+	VMOVUPD.Z   (DI)(R10*1), K1, Z19
+	VMOVUPD.Z   (R8), K1, Z20
 	VFMADD231PD Z20, Z16, Z0
 	VFMADD231PD Z20, Z17, Z1
 	VFMADD231PD Z20, Z18, Z2
 	VFMADD231PD Z20, Z19, Z3
-	VMOVUPD.Z   (DI)(AX*1), K1, Z20
+	VMOVUPD.Z   (R8)(AX*1), K1, Z20
 	VFMADD231PD Z20, Z16, Z4
 	VFMADD231PD Z20, Z17, Z5
 	VFMADD231PD Z20, Z18, Z6
 	VFMADD231PD Z20, Z19, Z7
-	VMOVUPD.Z   (DI)(AX*2), K1, Z20
+	VMOVUPD.Z   (R8)(AX*2), K1, Z20
 	VFMADD231PD Z20, Z16, Z8
 	VFMADD231PD Z20, Z17, Z9
 	VFMADD231PD Z20, Z18, Z10
 	VFMADD231PD Z20, Z19, Z11
-	VMOVUPD.Z   (DI)(R9*1), K1, Z20
+	VMOVUPD.Z   (R8)(R10*1), K1, Z20
 	VFMADD231PD Z20, Z16, Z12
 	VFMADD231PD Z20, Z17, Z13
 	VFMADD231PD Z20, Z18, Z14
 	VFMADD231PD Z20, Z19, Z15
-	ADDQ        R8, SI
-	ADDQ        R8, DI
-	SUBQ        AX, R8
-	DECQ        R10
+	ADDQ        R9, DI
+	ADDQ        R9, R8
+	SUBQ        AX, R9
+	DECQ        R11
 	JNE         l40
 
 l41:
-	MOVLQZX   20(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z16
+	MOVLQZX   20(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z16
 	VSUBPD    Z0, Z16, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   24(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   24(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   28(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   28(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z2, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   32(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   32(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z3, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   36(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   36(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z4, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   40(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   40(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z5, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   44(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   44(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z6, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   48(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   48(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z7, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   52(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   52(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z8, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   56(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   56(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z9, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   60(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   60(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   64(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   64(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z11, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   68(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   68(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z12, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   72(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   72(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z13, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   76(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   76(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z14, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
-	MOVLQZX   80(DX), SI
-	IMULQ     AX, SI
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+	MOVLQZX   80(DX), DI
+	IMULQ     AX, DI
+	VMOVUPD.Z (CX)(DI*1), K1, Z0
 	VSUBPD    Z15, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
+	VMOVUPD   Z0, K1, (CX)(DI*1)
 	ADDQ      $0x00000054, DX
 	JMP       l39
 
 l38:
-	MOVLQZX      16(DX), SI
-	CMPQ         SI, $0x00000002
-	JGE          l43
-	CMPQ         SI, $0x00000001
-	JGE          l44
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	VMOVUPD.Z    (SI), K1, Z0
-	VBROADCASTSD constants<>+0(SB), Z1
-	MOVLQZX      (DX), DI
+	MOVLQZX      16(DX), DI
 	CMPQ         DI, $0x00000002
+	JGE          l43
+	CMPQ         DI, $0x00000001
+	JGE          l44
+	MOVLQZX      8(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	VMOVUPD.Z    (DI), K1, Z0
+	VBROADCASTSD constants<>+0(SB), Z1
+	MOVLQZX      (DX), R8
+	CMPQ         R8, $0x00000002
 	JGE          l46
 	VSQRTPD      Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVAPD      Z0, Z1
-	VMOVUPD      Z1, K1, (SI)
+	VMOVUPD      Z1, K1, (DI)
 	JMP          l45
 
 l46:
-	CMPQ    DI, $0x00000003
+	CMPQ    R8, $0x00000003
 	JGE     l47
-	VMOVUPD Z1, K1, (SI)
+	VMOVUPD Z1, K1, (DI)
 	VDIVPD  Z0, Z1, Z0
 	VMOVAPD Z0, Z1
 	JMP     l45
 
 l47:
 	VDIVPD  Z0, Z1, Z0
-	VMOVUPD Z0, K1, (SI)
+	VMOVUPD Z0, K1, (DI)
 
 l45:
-	MOVLQZX 20(DX), DI
-	DECQ    DI
-	TESTQ   DI, DI
+	MOVLQZX 20(DX), R8
+	DECQ    R8
+	TESTQ   R8, R8
 	JLE     l49
 
 l48:
-	ADDQ      AX, SI
-	VMOVUPD.Z (SI), K1, Z0
+	ADDQ      AX, DI
+	VMOVUPD.Z (DI), K1, Z0
 	VMULPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (SI)
-	DECQ      DI
+	VMOVUPD   Z0, K1, (DI)
+	DECQ      R8
 	JNE       l48
 
 l49:
 	JMP l42
 
 l44:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVUPD.Z    (SI), K1, Z0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	VMOVUPD.Z    (R8), K1, Z1
-	VMOVUPD.Z    (DI), K1, Z2
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVUPD.Z    (DI), K1, Z0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	VMOVUPD.Z    (R9), K1, Z1
+	VMOVUPD.Z    (R8), K1, Z2
 	VFNMADD231PD Z0, Z2, Z1
 	VBROADCASTSD constants<>+0(SB), Z2
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l51
 	VSQRTPD      Z1, Z1
 	VDIVPD       Z1, Z2, Z1
 	VMOVAPD      Z1, Z2
-	VMOVUPD      Z2, K1, (R8)
+	VMOVUPD      Z2, K1, (R9)
 	JMP          l50
 
 l51:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l52
-	VMOVUPD Z2, K1, (R8)
+	VMOVUPD Z2, K1, (R9)
 	VDIVPD  Z1, Z2, Z1
 	VMOVAPD Z1, Z2
 	JMP     l50
 
 l52:
 	VDIVPD  Z1, Z2, Z1
-	VMOVUPD Z1, K1, (R8)
+	VMOVUPD Z1, K1, (R9)
 
 l50:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l54
 
 l53:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
-	VMOVUPD.Z    (R8), K1, Z1
-	VMOVUPD.Z    (DI), K1, Z3
+	ADDQ         AX, R9
+	VMOVUPD.Z    (R9), K1, Z1
+	VMOVUPD.Z    (R8), K1, Z3
 	VFNMADD231PD Z0, Z3, Z1
 	VMULPD       Z2, Z1, Z1
-	VMOVUPD      Z1, K1, (R8)
-	DECQ         SI
+	VMOVUPD      Z1, K1, (R9)
+	DECQ         DI
 	JNE          l53
 
 l54:
 	JMP l42
 
 l43:
-	CMPQ         SI, $0x00000003
+	CMPQ         DI, $0x00000003
 	JGE          l55
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVUPD.Z    (SI), K1, Z0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVUPD.Z    (SI), K1, Z1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	VMOVUPD.Z    (R9), K1, Z2
-	VMOVUPD.Z    (DI), K1, Z3
-	VFNMADD231PD Z0, Z3, Z2
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVUPD.Z    (DI), K1, Z0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVUPD.Z    (DI), K1, Z1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	VMOVUPD.Z    (R10), K1, Z2
 	VMOVUPD.Z    (R8), K1, Z3
+	VFNMADD231PD Z0, Z3, Z2
+	VMOVUPD.Z    (R9), K1, Z3
 	VFNMADD231PD Z1, Z3, Z2
 	VBROADCASTSD constants<>+0(SB), Z3
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l57
 	VSQRTPD      Z2, Z2
 	VDIVPD       Z2, Z3, Z2
 	VMOVAPD      Z2, Z3
-	VMOVUPD      Z3, K1, (R9)
+	VMOVUPD      Z3, K1, (R10)
 	JMP          l56
 
 l57:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l58
-	VMOVUPD Z3, K1, (R9)
+	VMOVUPD Z3, K1, (R10)
 	VDIVPD  Z2, Z3, Z2
 	VMOVAPD Z2, Z3
 	JMP     l56
 
 l58:
 	VDIVPD  Z2, Z3, Z2
-	VMOVUPD Z2, K1, (R9)
+	VMOVUPD Z2, K1, (R10)
 
 l56:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l60
 
 l59:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
-	VMOVUPD.Z    (R9), K1, Z2
-	VMOVUPD.Z    (DI), K1, Z4
-	VFNMADD231PD Z0, Z4, Z2
+	ADDQ         AX, R10
+	VMOVUPD.Z    (R10), K1, Z2
 	VMOVUPD.Z    (R8), K1, Z4
+	VFNMADD231PD Z0, Z4, Z2
+	VMOVUPD.Z    (R9), K1, Z4
 	VFNMADD231PD Z1, Z4, Z2
 	VMULPD       Z3, Z2, Z2
-	VMOVUPD      Z2, K1, (R9)
-	DECQ         SI
+	VMOVUPD      Z2, K1, (R10)
+	DECQ         DI
 	JNE          l59
 
 l60:
 	JMP l42
 
 l55:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVUPD.Z    (SI), K1, Z0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVUPD.Z    (SI), K1, Z1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVUPD.Z    (SI), K1, Z2
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	LEAQ         (R9)(SI*1), R10
-	SUBQ         AX, SI
-	VMOVUPD.Z    (R10), K1, Z3
-	VMOVUPD.Z    (DI), K1, Z4
-	VFNMADD231PD Z0, Z4, Z3
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVUPD.Z    (DI), K1, Z0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVUPD.Z    (DI), K1, Z1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVUPD.Z    (DI), K1, Z2
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	LEAQ         (R10)(DI*1), R11
+	SUBQ         AX, DI
+	VMOVUPD.Z    (R11), K1, Z3
 	VMOVUPD.Z    (R8), K1, Z4
-	VFNMADD231PD Z1, Z4, Z3
+	VFNMADD231PD Z0, Z4, Z3
 	VMOVUPD.Z    (R9), K1, Z4
+	VFNMADD231PD Z1, Z4, Z3
+	VMOVUPD.Z    (R10), K1, Z4
 	VFNMADD231PD Z2, Z4, Z3
 	VBROADCASTSD constants<>+0(SB), Z4
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l62
 	VSQRTPD      Z3, Z3
 	VDIVPD       Z3, Z4, Z3
 	VMOVAPD      Z3, Z4
-	VMOVUPD      Z4, K1, (R10)
+	VMOVUPD      Z4, K1, (R11)
 	JMP          l61
 
 l62:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l63
-	VMOVUPD Z4, K1, (R10)
+	VMOVUPD Z4, K1, (R11)
 	VDIVPD  Z3, Z4, Z3
 	VMOVAPD Z3, Z4
 	JMP     l61
 
 l63:
 	VDIVPD  Z3, Z4, Z3
-	VMOVUPD Z3, K1, (R10)
+	VMOVUPD Z3, K1, (R11)
 
 l61:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l65
 
 l64:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
 	ADDQ         AX, R10
-	VMOVUPD.Z    (R10), K1, Z3
-	VMOVUPD.Z    (DI), K1, Z5
-	VFNMADD231PD Z0, Z5, Z3
+	ADDQ         AX, R11
+	VMOVUPD.Z    (R11), K1, Z3
 	VMOVUPD.Z    (R8), K1, Z5
-	VFNMADD231PD Z1, Z5, Z3
+	VFNMADD231PD Z0, Z5, Z3
 	VMOVUPD.Z    (R9), K1, Z5
+	VFNMADD231PD Z1, Z5, Z3
+	VMOVUPD.Z    (R10), K1, Z5
 	VFNMADD231PD Z2, Z5, Z3
 	VMULPD       Z4, Z3, Z3
-	VMOVUPD      Z3, K1, (R10)
-	DECQ         SI
+	VMOVUPD      Z3, K1, (R11)
+	DECQ         DI
 	JNE          l64
 
 l65:
@@ -902,7 +912,7 @@ l42:
 	ADDQ $0x00000018, DX
 
 l39:
-	DECQ BX
+	DECQ SI
 	JNE  l36
 
 l37:
@@ -911,424 +921,429 @@ l37:
 l2:
 	MOVQ  entries+0(FP), CX
 	LEAQ  (CX)(DX*8), CX
-	MOVQ  code+8(FP), DX
-	MOVQ  steps+16(FP), BX
-	TESTQ BX, BX
+	MOVQ  code+16(FP), DX
+	MOVQ  ahead+8(FP), BX
+	MOVQ  steps+24(FP), SI
+	TESTQ SI, SI
 	JLE   l67
 
 l66:
-	CMPL    (DX), $0x00
-	JNE     l68
-	MOVLQZX 4(DX), SI
-	IMULQ   AX, SI
-	LEAQ    (CX)(SI*1), SI
-	MOVLQZX 8(DX), DI
-	IMULQ   AX, DI
-	LEAQ    (CX)(DI*1), DI
-	MOVLQZX 12(DX), R8
-	IMULQ   AX, R8
-	LEAQ    (AX)(AX*2), R9
-	VXORPD  Z0, Z0, Z0
-	VXORPD  Z1, Z1, Z1
-	VXORPD  Z2, Z2, Z2
-	VXORPD  Z3, Z3, Z3
-	VXORPD  Z4, Z4, Z4
-	VXORPD  Z5, Z5, Z5
-	VXORPD  Z6, Z6, Z6
-	VXORPD  Z7, Z7, Z7
-	VXORPD  Z8, Z8, Z8
-	VXORPD  Z9, Z9, Z9
-	VXORPD  Z10, Z10, Z10
-	VXORPD  Z11, Z11, Z11
-	VXORPD  Z12, Z12, Z12
-	VXORPD  Z13, Z13, Z13
-	VXORPD  Z14, Z14, Z14
-	VXORPD  Z15, Z15, Z15
-	MOVLQZX 16(DX), R10
-	TESTQ   R10, R10
-	JLE     l71
+	PREFETCHT1 (BX)
+	PREFETCHT1 64(BX)
+	PREFETCHT1 128(BX)
+	ADDQ       $0x000000c0, BX
+	CMPL       (DX), $0x00
+	JNE        l68
+	MOVLQZX    4(DX), DI
+	IMULQ      AX, DI
+	LEAQ       (CX)(DI*1), DI
+	MOVLQZX    8(DX), R8
+	IMULQ      AX, R8
+	LEAQ       (CX)(R8*1), R8
+	MOVLQZX    12(DX), R9
+	IMULQ      AX, R9
+	LEAQ       (AX)(AX*2), R10
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	MOVLQZX    16(DX), R11
+	TESTQ      R11, R11
+	JLE        l71
 
 l70:
-	VMOVSD      (SI), X16
-	VMOVSD      (SI)(AX*1), X17
-	VMOVSD      (SI)(AX*2), X18
-	VMOVSD      (SI)(R9*1), X19
-	VMOVSD      (DI), X20
+	VMOVSD      (DI), X16
+	VMOVSD      (DI)(AX*1), X17
+	VMOVSD      (DI)(AX*2), X18
+	VMOVSD      (DI)(R10*1), X19
+	VMOVSD      (R8), X20
 	VFMADD231PD Z20, Z16, Z0
 	VFMADD231PD Z20, Z17, Z1
 	VFMADD231PD Z20, Z18, Z2
 	VFMADD231PD Z20, Z19, Z3
-	VMOVSD      (DI)(AX*1), X20
+	VMOVSD      (R8)(AX*1), X20
 	VFMADD231PD Z20, Z16, Z4
 	VFMADD231PD Z20, Z17, Z5
 	VFMADD231PD Z20, Z18, Z6
 	VFMADD231PD Z20, Z19, Z7
-	VMOVSD      (DI)(AX*2), X20
+	VMOVSD      (R8)(AX*2), X20
 	VFMADD231PD Z20, Z16, Z8
 	VFMADD231PD Z20, Z17, Z9
 	VFMADD231PD Z20, Z18, Z10
 	VFMADD231PD Z20, Z19, Z11
-	VMOVSD      (DI)(R9*1), X20
+	VMOVSD      (R8)(R10*1), X20
 	VFMADD231PD Z20, Z16, Z12
 	VFMADD231PD Z20, Z17, Z13
 	VFMADD231PD Z20, Z18, Z14
 	VFMADD231PD Z20, Z19, Z15
-	ADDQ        R8, SI
-	ADDQ        R8, DI
-	SUBQ        AX, R8
-	DECQ        R10
+	ADDQ        R9, DI
+	ADDQ        R9, R8
+	SUBQ        AX, R9
+	DECQ        R11
 	JNE         l70
 
 l71:
-	MOVLQZX 20(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X16
+	MOVLQZX 20(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X16
 	VSUBPD  Z0, Z16, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 24(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 24(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z1, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 28(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 28(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z2, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 32(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 32(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z3, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 36(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 36(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z4, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 40(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 40(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z5, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 44(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 44(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z6, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 48(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 48(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z7, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 52(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 52(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z8, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 56(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 56(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z9, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 60(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 60(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z10, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 64(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 64(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z11, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 68(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 68(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z12, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 72(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 72(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z13, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 76(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 76(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z14, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 80(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 80(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Z15, Z0, Z0
-	VMOVSD  X0, (CX)(SI*1)
+	VMOVSD  X0, (CX)(DI*1)
 	ADDQ    $0x00000054, DX
 	JMP     l69
 
 l68:
-	MOVLQZX      16(DX), SI
-	CMPQ         SI, $0x00000002
-	JGE          l73
-	CMPQ         SI, $0x00000001
-	JGE          l74
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	VMOVSD       (SI), X0
-	VBROADCASTSD constants<>+0(SB), Z1
-	MOVLQZX      (DX), DI
+	MOVLQZX      16(DX), DI
 	CMPQ         DI, $0x00000002
+	JGE          l73
+	CMPQ         DI, $0x00000001
+	JGE          l74
+	MOVLQZX      8(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	VMOVSD       (DI), X0
+	VBROADCASTSD constants<>+0(SB), Z1
+	MOVLQZX      (DX), R8
+	CMPQ         R8, $0x00000002
 	JGE          l76
 	VSQRTPD      Z0, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVAPD      Z0, Z1
-	VMOVSD       X1, (SI)
+	VMOVSD       X1, (DI)
 	JMP          l75
 
 l76:
-	CMPQ    DI, $0x00000003
+	CMPQ    R8, $0x00000003
 	JGE     l77
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, (DI)
 	VDIVPD  Z0, Z1, Z0
 	VMOVAPD Z0, Z1
 	JMP     l75
 
 l77:
 	VDIVPD Z0, Z1, Z0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 
 l75:
-	MOVLQZX 20(DX), DI
-	DECQ    DI
-	TESTQ   DI, DI
+	MOVLQZX 20(DX), R8
+	DECQ    R8
+	TESTQ   R8, R8
 	JLE     l79
 
 l78:
-	ADDQ   AX, SI
-	VMOVSD (SI), X0
+	ADDQ   AX, DI
+	VMOVSD (DI), X0
 	VMULPD Z1, Z0, Z0
-	VMOVSD X0, (SI)
-	DECQ   DI
+	VMOVSD X0, (DI)
+	DECQ   R8
 	JNE    l78
 
 l79:
 	JMP l72
 
 l74:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVSD       (SI), X0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	VMOVSD       (R8), X1
-	VMOVSD       (DI), X2
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVSD       (DI), X0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	VMOVSD       (R9), X1
+	VMOVSD       (R8), X2
 	VFNMADD231PD Z0, Z2, Z1
 	VBROADCASTSD constants<>+0(SB), Z2
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l81
 	VSQRTPD      Z1, Z1
 	VDIVPD       Z1, Z2, Z1
 	VMOVAPD      Z1, Z2
-	VMOVSD       X2, (R8)
+	VMOVSD       X2, (R9)
 	JMP          l80
 
 l81:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l82
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (R9)
 	VDIVPD  Z1, Z2, Z1
 	VMOVAPD Z1, Z2
 	JMP     l80
 
 l82:
 	VDIVPD Z1, Z2, Z1
-	VMOVSD X1, (R8)
+	VMOVSD X1, (R9)
 
 l80:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l84
 
 l83:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
-	VMOVSD       (R8), X1
-	VMOVSD       (DI), X3
+	ADDQ         AX, R9
+	VMOVSD       (R9), X1
+	VMOVSD       (R8), X3
 	VFNMADD231PD Z0, Z3, Z1
 	VMULPD       Z2, Z1, Z1
-	VMOVSD       X1, (R8)
-	DECQ         SI
+	VMOVSD       X1, (R9)
+	DECQ         DI
 	JNE          l83
 
 l84:
 	JMP l72
 
 l73:
-	CMPQ         SI, $0x00000003
+	CMPQ         DI, $0x00000003
 	JGE          l85
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVSD       (SI), X0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVSD       (SI), X1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	VMOVSD       (R9), X2
-	VMOVSD       (DI), X3
-	VFNMADD231PD Z0, Z3, Z2
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVSD       (DI), X0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVSD       (DI), X1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	VMOVSD       (R10), X2
 	VMOVSD       (R8), X3
+	VFNMADD231PD Z0, Z3, Z2
+	VMOVSD       (R9), X3
 	VFNMADD231PD Z1, Z3, Z2
 	VBROADCASTSD constants<>+0(SB), Z3
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l87
 	VSQRTPD      Z2, Z2
 	VDIVPD       Z2, Z3, Z2
 	VMOVAPD      Z2, Z3
-	VMOVSD       X3, (R9)
+	VMOVSD       X3, (R10)
 	JMP          l86
 
 l87:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l88
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R10)
 	VDIVPD  Z2, Z3, Z2
 	VMOVAPD Z2, Z3
 	JMP     l86
 
 l88:
 	VDIVPD Z2, Z3, Z2
-	VMOVSD X2, (R9)
+	VMOVSD X2, (R10)
 
 l86:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l90
 
 l89:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
-	VMOVSD       (R9), X2
-	VMOVSD       (DI), X4
-	VFNMADD231PD Z0, Z4, Z2
+	ADDQ         AX, R10
+	VMOVSD       (R10), X2
 	VMOVSD       (R8), X4
+	VFNMADD231PD Z0, Z4, Z2
+	VMOVSD       (R9), X4
 	VFNMADD231PD Z1, Z4, Z2
 	VMULPD       Z3, Z2, Z2
-	VMOVSD       X2, (R9)
-	DECQ         SI
+	VMOVSD       X2, (R10)
+	DECQ         DI
 	JNE          l89
 
 l90:
 	JMP l72
 
 l85:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVSD       (SI), X0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVSD       (SI), X1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVSD       (SI), X2
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	LEAQ         (R9)(SI*1), R10
-	SUBQ         AX, SI
-	VMOVSD       (R10), X3
-	VMOVSD       (DI), X4
-	VFNMADD231PD Z0, Z4, Z3
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVSD       (DI), X0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVSD       (DI), X1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVSD       (DI), X2
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	LEAQ         (R10)(DI*1), R11
+	SUBQ         AX, DI
+	VMOVSD       (R11), X3
 	VMOVSD       (R8), X4
-	VFNMADD231PD Z1, Z4, Z3
+	VFNMADD231PD Z0, Z4, Z3
 	VMOVSD       (R9), X4
+	VFNMADD231PD Z1, Z4, Z3
+	VMOVSD       (R10), X4
 	VFNMADD231PD Z2, Z4, Z3
 	VBROADCASTSD constants<>+0(SB), Z4
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l92
 	VSQRTPD      Z3, Z3
 	VDIVPD       Z3, Z4, Z3
 	VMOVAPD      Z3, Z4
-	VMOVSD       X4, (R10)
+	VMOVSD       X4, (R11)
 	JMP          l91
 
 l92:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l93
-	VMOVSD  X4, (R10)
+	VMOVSD  X4, (R11)
 	VDIVPD  Z3, Z4, Z3
 	VMOVAPD Z3, Z4
 	JMP     l91
 
 l93:
 	VDIVPD Z3, Z4, Z3
-	VMOVSD X3, (R10)
+	VMOVSD X3, (R11)
 
 l91:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l95
 
 l94:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
 	ADDQ         AX, R10
-	VMOVSD       (R10), X3
-	VMOVSD       (DI), X5
-	VFNMADD231PD Z0, Z5, Z3
+	ADDQ         AX, R11
+	VMOVSD       (R11), X3
 	VMOVSD       (R8), X5
-	VFNMADD231PD Z1, Z5, Z3
+	VFNMADD231PD Z0, Z5, Z3
 	VMOVSD       (R9), X5
+	VFNMADD231PD Z1, Z5, Z3
+	VMOVSD       (R10), X5
 	VFNMADD231PD Z2, Z5, Z3
 	VMULPD       Z4, Z3, Z3
-	VMOVSD       X3, (R10)
-	DECQ         SI
+	VMOVSD       X3, (R11)
+	DECQ         DI
 	JNE          l94
 
 l95:
@@ -1336,7 +1351,7 @@ l72:
 	ADDQ $0x00000018, DX
 
 l69:
-	DECQ BX
+	DECQ SI
 	JNE  l66
 
 l67:
@@ -1345,9 +1360,9 @@ l3:
 	RET
 
 avx2:
-	MOVQ stride+24(FP), AX
+	MOVQ stride+32(FP), AX
 	SHLQ $0x03, AX
-	MOVQ cols+32(FP), CX
+	MOVQ cols+40(FP), CX
 	MOVQ $0x00000000, DX
 	CMPQ CX, $0x00000004
 	JLT  l96
@@ -1357,106 +1372,111 @@ avx2:
 l99:
 	MOVQ  entries+0(FP), BX
 	LEAQ  (BX)(DX*8), BX
-	MOVQ  code+8(FP), SI
-	MOVQ  steps+16(FP), DI
-	TESTQ DI, DI
+	MOVQ  code+16(FP), SI
+	MOVQ  ahead+8(FP), DI
+	MOVQ  steps+24(FP), R8
+	TESTQ R8, R8
 	JLE   l102
 
 l101:
-	CMPL    (SI), $0x00
-	JNE     l103
-	MOVLQZX 4(SI), R8
-	IMULQ   AX, R8
-	LEAQ    (BX)(R8*1), R8
-	MOVLQZX 8(SI), R9
-	IMULQ   AX, R9
-	LEAQ    (BX)(R9*1), R9
-	MOVLQZX 12(SI), R10
-	IMULQ   AX, R10
-	LEAQ    (AX)(AX*2), R11
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VXORPD  Y3, Y3, Y3
-	VXORPD  Y4, Y4, Y4
-	VXORPD  Y5, Y5, Y5
-	VXORPD  Y6, Y6, Y6
-	VXORPD  Y7, Y7, Y7
-	MOVLQZX 16(SI), R12
-	TESTQ   R12, R12
-	JLE     l106
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	ADDQ       $0x000000c0, DI
+	CMPL       (SI), $0x00
+	JNE        l103
+	MOVLQZX    4(SI), R9
+	IMULQ      AX, R9
+	LEAQ       (BX)(R9*1), R9
+	MOVLQZX    8(SI), R10
+	IMULQ      AX, R10
+	LEAQ       (BX)(R10*1), R10
+	MOVLQZX    12(SI), R11
+	IMULQ      AX, R11
+	LEAQ       (AX)(AX*2), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	MOVLQZX    16(SI), R13
+	TESTQ      R13, R13
+	JLE        l106
 
 l105:
-	VMOVUPD     (R8), Y8
-	VMOVUPD     (R8)(AX*1), Y9
-	VMOVUPD     (R8)(AX*2), Y10
-	VMOVUPD     (R8)(R11*1), Y11
-	VMOVUPD     (R9), Y12
+	VMOVUPD     (R9), Y8
+	VMOVUPD     (R9)(AX*1), Y9
+	VMOVUPD     (R9)(AX*2), Y10
+	VMOVUPD     (R9)(R12*1), Y11
+	VMOVUPD     (R10), Y12
 	VFMADD231PD Y12, Y8, Y0
 	VFMADD231PD Y12, Y9, Y1
 	VFMADD231PD Y12, Y10, Y2
 	VFMADD231PD Y12, Y11, Y3
-	VMOVUPD     (R9)(AX*1), Y12
+	VMOVUPD     (R10)(AX*1), Y12
 	VFMADD231PD Y12, Y8, Y4
 	VFMADD231PD Y12, Y9, Y5
 	VFMADD231PD Y12, Y10, Y6
 	VFMADD231PD Y12, Y11, Y7
-	ADDQ        R10, R8
-	ADDQ        R10, R9
-	SUBQ        AX, R10
-	DECQ        R12
+	ADDQ        R11, R9
+	ADDQ        R11, R10
+	SUBQ        AX, R11
+	DECQ        R13
 	JNE         l105
 
 l106:
-	MOVLQZX 20(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y8
+	MOVLQZX 20(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y8
 	VSUBPD  Y0, Y8, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 24(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 24(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 28(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 28(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y2, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 32(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 32(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y3, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 36(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 36(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y4, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 40(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 40(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y5, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 44(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 44(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y6, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 48(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 48(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y7, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 4(SI), R8
-	IMULQ   AX, R8
-	LEAQ    (BX)(R8*1), R8
-	MOVLQZX 8(SI), R9
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 4(SI), R9
 	IMULQ   AX, R9
 	LEAQ    (BX)(R9*1), R9
-	MOVLQZX 12(SI), R10
+	MOVLQZX 8(SI), R10
 	IMULQ   AX, R10
-	LEAQ    (AX)(AX*2), R11
+	LEAQ    (BX)(R10*1), R10
+	MOVLQZX 12(SI), R11
+	IMULQ   AX, R11
+	LEAQ    (AX)(AX*2), R12
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
@@ -1465,341 +1485,341 @@ l106:
 	VXORPD  Y5, Y5, Y5
 	VXORPD  Y6, Y6, Y6
 	VXORPD  Y7, Y7, Y7
-	MOVLQZX 16(SI), R12
-	TESTQ   R12, R12
+	MOVLQZX 16(SI), R13
+	TESTQ   R13, R13
 	JLE     l108
 
 l107:
-	VMOVUPD     (R8), Y8
-	VMOVUPD     (R8)(AX*1), Y9
-	VMOVUPD     (R8)(AX*2), Y10
-	VMOVUPD     (R8)(R11*1), Y11
-	VMOVUPD     (R9)(AX*2), Y12
+	VMOVUPD     (R9), Y8
+	VMOVUPD     (R9)(AX*1), Y9
+	VMOVUPD     (R9)(AX*2), Y10
+	VMOVUPD     (R9)(R12*1), Y11
+	VMOVUPD     (R10)(AX*2), Y12
 	VFMADD231PD Y12, Y8, Y0
 	VFMADD231PD Y12, Y9, Y1
 	VFMADD231PD Y12, Y10, Y2
 	VFMADD231PD Y12, Y11, Y3
-	VMOVUPD     (R9)(R11*1), Y12
+	VMOVUPD     (R10)(R12*1), Y12
 	VFMADD231PD Y12, Y8, Y4
 	VFMADD231PD Y12, Y9, Y5
 	VFMADD231PD Y12, Y10, Y6
 	VFMADD231PD Y12, Y11, Y7
-	ADDQ        R10, R8
-	ADDQ        R10, R9
-	SUBQ        AX, R10
-	DECQ        R12
+	ADDQ        R11, R9
+	ADDQ        R11, R10
+	SUBQ        AX, R11
+	DECQ        R13
 	JNE         l107
 
 l108:
-	MOVLQZX 52(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y8
+	MOVLQZX 52(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y8
 	VSUBPD  Y0, Y8, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 56(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 56(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 60(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 60(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y2, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 64(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 64(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y3, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 68(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 68(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y4, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 72(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 72(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y5, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 76(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 76(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y6, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
-	MOVLQZX 80(SI), R8
-	IMULQ   AX, R8
-	VMOVUPD (BX)(R8*1), Y0
+	VMOVUPD Y0, (BX)(R9*1)
+	MOVLQZX 80(SI), R9
+	IMULQ   AX, R9
+	VMOVUPD (BX)(R9*1), Y0
 	VSUBPD  Y7, Y0, Y0
-	VMOVUPD Y0, (BX)(R8*1)
+	VMOVUPD Y0, (BX)(R9*1)
 	ADDQ    $0x00000054, SI
 	JMP     l104
 
 l103:
-	MOVLQZX      16(SI), R8
-	CMPQ         R8, $0x00000002
-	JGE          l110
-	CMPQ         R8, $0x00000001
-	JGE          l111
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	VMOVUPD      (R8), Y0
-	VBROADCASTSD constants<>+0(SB), Y1
-	MOVLQZX      (SI), R9
+	MOVLQZX      16(SI), R9
 	CMPQ         R9, $0x00000002
+	JGE          l110
+	CMPQ         R9, $0x00000001
+	JGE          l111
+	MOVLQZX      8(SI), R9
+	IMULQ        AX, R9
+	LEAQ         (BX)(R9*1), R9
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R9
+	IMULQ        AX, R9
+	LEAQ         (BX)(R9*1), R9
+	VMOVUPD      (R9), Y0
+	VBROADCASTSD constants<>+0(SB), Y1
+	MOVLQZX      (SI), R10
+	CMPQ         R10, $0x00000002
 	JGE          l113
 	VSQRTPD      Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
-	VMOVUPD      Y1, (R8)
+	VMOVUPD      Y1, (R9)
 	JMP          l112
 
 l113:
-	CMPQ    R9, $0x00000003
+	CMPQ    R10, $0x00000003
 	JGE     l114
-	VMOVUPD Y1, (R8)
+	VMOVUPD Y1, (R9)
 	VDIVPD  Y0, Y1, Y0
 	VMOVAPD Y0, Y1
 	JMP     l112
 
 l114:
 	VDIVPD  Y0, Y1, Y0
-	VMOVUPD Y0, (R8)
+	VMOVUPD Y0, (R9)
 
 l112:
-	MOVLQZX 20(SI), R9
-	DECQ    R9
-	TESTQ   R9, R9
+	MOVLQZX 20(SI), R10
+	DECQ    R10
+	TESTQ   R10, R10
 	JLE     l116
 
 l115:
-	ADDQ    AX, R8
-	VMOVUPD (R8), Y0
+	ADDQ    AX, R9
+	VMOVUPD (R9), Y0
 	VMULPD  Y1, Y0, Y0
-	VMOVUPD Y0, (R8)
-	DECQ    R9
+	VMOVUPD Y0, (R9)
+	DECQ    R10
 	JNE     l115
 
 l116:
 	JMP l109
 
 l111:
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R9
-	IMULQ        AX, R9
-	VMOVUPD      (R8), Y0
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R9
+	MOVLQZX      8(SI), R9
 	IMULQ        AX, R9
 	LEAQ         (BX)(R9*1), R9
-	LEAQ         (R9)(R8*1), R10
-	SUBQ         AX, R8
-	VMOVUPD      (R10), Y1
-	VMOVUPD      (R9), Y2
+	MOVLQZX      12(SI), R10
+	IMULQ        AX, R10
+	VMOVUPD      (R9), Y0
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R10
+	IMULQ        AX, R10
+	LEAQ         (BX)(R10*1), R10
+	LEAQ         (R10)(R9*1), R11
+	SUBQ         AX, R9
+	VMOVUPD      (R11), Y1
+	VMOVUPD      (R10), Y2
 	VFNMADD231PD Y0, Y2, Y1
 	VBROADCASTSD constants<>+0(SB), Y2
-	MOVLQZX      (SI), R8
-	CMPQ         R8, $0x00000002
+	MOVLQZX      (SI), R9
+	CMPQ         R9, $0x00000002
 	JGE          l118
 	VSQRTPD      Y1, Y1
 	VDIVPD       Y1, Y2, Y1
 	VMOVAPD      Y1, Y2
-	VMOVUPD      Y2, (R10)
+	VMOVUPD      Y2, (R11)
 	JMP          l117
 
 l118:
-	CMPQ    R8, $0x00000003
+	CMPQ    R9, $0x00000003
 	JGE     l119
-	VMOVUPD Y2, (R10)
+	VMOVUPD Y2, (R11)
 	VDIVPD  Y1, Y2, Y1
 	VMOVAPD Y1, Y2
 	JMP     l117
 
 l119:
 	VDIVPD  Y1, Y2, Y1
-	VMOVUPD Y1, (R10)
+	VMOVUPD Y1, (R11)
 
 l117:
-	MOVLQZX 20(SI), R8
-	DECQ    R8
-	TESTQ   R8, R8
+	MOVLQZX 20(SI), R9
+	DECQ    R9
+	TESTQ   R9, R9
 	JLE     l121
 
 l120:
-	ADDQ         AX, R9
 	ADDQ         AX, R10
-	VMOVUPD      (R10), Y1
-	VMOVUPD      (R9), Y3
+	ADDQ         AX, R11
+	VMOVUPD      (R11), Y1
+	VMOVUPD      (R10), Y3
 	VFNMADD231PD Y0, Y3, Y1
 	VMULPD       Y2, Y1, Y1
-	VMOVUPD      Y1, (R10)
-	DECQ         R8
+	VMOVUPD      Y1, (R11)
+	DECQ         R9
 	JNE          l120
 
 l121:
 	JMP l109
 
 l110:
-	CMPQ         R8, $0x00000003
+	CMPQ         R9, $0x00000003
 	JGE          l122
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R9
-	IMULQ        AX, R9
-	VMOVUPD      (R8), Y0
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	VMOVUPD      (R8), Y1
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R9
+	MOVLQZX      8(SI), R9
 	IMULQ        AX, R9
 	LEAQ         (BX)(R9*1), R9
-	LEAQ         (R9)(R8*1), R10
-	SUBQ         AX, R8
-	LEAQ         (R10)(R8*1), R11
-	SUBQ         AX, R8
-	VMOVUPD      (R11), Y2
-	VMOVUPD      (R9), Y3
-	VFNMADD231PD Y0, Y3, Y2
+	MOVLQZX      12(SI), R10
+	IMULQ        AX, R10
+	VMOVUPD      (R9), Y0
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	VMOVUPD      (R9), Y1
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R10
+	IMULQ        AX, R10
+	LEAQ         (BX)(R10*1), R10
+	LEAQ         (R10)(R9*1), R11
+	SUBQ         AX, R9
+	LEAQ         (R11)(R9*1), R12
+	SUBQ         AX, R9
+	VMOVUPD      (R12), Y2
 	VMOVUPD      (R10), Y3
+	VFNMADD231PD Y0, Y3, Y2
+	VMOVUPD      (R11), Y3
 	VFNMADD231PD Y1, Y3, Y2
 	VBROADCASTSD constants<>+0(SB), Y3
-	MOVLQZX      (SI), R8
-	CMPQ         R8, $0x00000002
+	MOVLQZX      (SI), R9
+	CMPQ         R9, $0x00000002
 	JGE          l124
 	VSQRTPD      Y2, Y2
 	VDIVPD       Y2, Y3, Y2
 	VMOVAPD      Y2, Y3
-	VMOVUPD      Y3, (R11)
+	VMOVUPD      Y3, (R12)
 	JMP          l123
 
 l124:
-	CMPQ    R8, $0x00000003
+	CMPQ    R9, $0x00000003
 	JGE     l125
-	VMOVUPD Y3, (R11)
+	VMOVUPD Y3, (R12)
 	VDIVPD  Y2, Y3, Y2
 	VMOVAPD Y2, Y3
 	JMP     l123
 
 l125:
 	VDIVPD  Y2, Y3, Y2
-	VMOVUPD Y2, (R11)
+	VMOVUPD Y2, (R12)
 
 l123:
-	MOVLQZX 20(SI), R8
-	DECQ    R8
-	TESTQ   R8, R8
+	MOVLQZX 20(SI), R9
+	DECQ    R9
+	TESTQ   R9, R9
 	JLE     l127
 
 l126:
-	ADDQ         AX, R9
 	ADDQ         AX, R10
 	ADDQ         AX, R11
-	VMOVUPD      (R11), Y2
-	VMOVUPD      (R9), Y4
-	VFNMADD231PD Y0, Y4, Y2
+	ADDQ         AX, R12
+	VMOVUPD      (R12), Y2
 	VMOVUPD      (R10), Y4
+	VFNMADD231PD Y0, Y4, Y2
+	VMOVUPD      (R11), Y4
 	VFNMADD231PD Y1, Y4, Y2
 	VMULPD       Y3, Y2, Y2
-	VMOVUPD      Y2, (R11)
-	DECQ         R8
+	VMOVUPD      Y2, (R12)
+	DECQ         R9
 	JNE          l126
 
 l127:
 	JMP l109
 
 l122:
-	MOVLQZX      8(SI), R8
-	IMULQ        AX, R8
-	LEAQ         (BX)(R8*1), R8
-	MOVLQZX      12(SI), R9
-	IMULQ        AX, R9
-	VMOVUPD      (R8), Y0
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	VMOVUPD      (R8), Y1
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	VMOVUPD      (R8), Y2
-	ADDQ         R9, R8
-	SUBQ         AX, R9
-	MOVLQZX      12(SI), R8
-	IMULQ        AX, R8
-	MOVLQZX      4(SI), R9
+	MOVLQZX      8(SI), R9
 	IMULQ        AX, R9
 	LEAQ         (BX)(R9*1), R9
-	LEAQ         (R9)(R8*1), R10
-	SUBQ         AX, R8
-	LEAQ         (R10)(R8*1), R11
-	SUBQ         AX, R8
-	LEAQ         (R11)(R8*1), R12
-	SUBQ         AX, R8
-	VMOVUPD      (R12), Y3
-	VMOVUPD      (R9), Y4
-	VFNMADD231PD Y0, Y4, Y3
+	MOVLQZX      12(SI), R10
+	IMULQ        AX, R10
+	VMOVUPD      (R9), Y0
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	VMOVUPD      (R9), Y1
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	VMOVUPD      (R9), Y2
+	ADDQ         R10, R9
+	SUBQ         AX, R10
+	MOVLQZX      12(SI), R9
+	IMULQ        AX, R9
+	MOVLQZX      4(SI), R10
+	IMULQ        AX, R10
+	LEAQ         (BX)(R10*1), R10
+	LEAQ         (R10)(R9*1), R11
+	SUBQ         AX, R9
+	LEAQ         (R11)(R9*1), R12
+	SUBQ         AX, R9
+	LEAQ         (R12)(R9*1), R13
+	SUBQ         AX, R9
+	VMOVUPD      (R13), Y3
 	VMOVUPD      (R10), Y4
-	VFNMADD231PD Y1, Y4, Y3
+	VFNMADD231PD Y0, Y4, Y3
 	VMOVUPD      (R11), Y4
+	VFNMADD231PD Y1, Y4, Y3
+	VMOVUPD      (R12), Y4
 	VFNMADD231PD Y2, Y4, Y3
 	VBROADCASTSD constants<>+0(SB), Y4
-	MOVLQZX      (SI), R8
-	CMPQ         R8, $0x00000002
+	MOVLQZX      (SI), R9
+	CMPQ         R9, $0x00000002
 	JGE          l129
 	VSQRTPD      Y3, Y3
 	VDIVPD       Y3, Y4, Y3
 	VMOVAPD      Y3, Y4
-	VMOVUPD      Y4, (R12)
+	VMOVUPD      Y4, (R13)
 	JMP          l128
 
 l129:
-	CMPQ    R8, $0x00000003
+	CMPQ    R9, $0x00000003
 	JGE     l130
-	VMOVUPD Y4, (R12)
+	VMOVUPD Y4, (R13)
 	VDIVPD  Y3, Y4, Y3
 	VMOVAPD Y3, Y4
 	JMP     l128
 
 l130:
 	VDIVPD  Y3, Y4, Y3
-	VMOVUPD Y3, (R12)
+	VMOVUPD Y3, (R13)
 
 l128:
-	MOVLQZX 20(SI), R8
-	DECQ    R8
-	TESTQ   R8, R8
+	MOVLQZX 20(SI), R9
+	DECQ    R9
+	TESTQ   R9, R9
 	JLE     l132
 
 l131:
-	ADDQ         AX, R9
 	ADDQ         AX, R10
 	ADDQ         AX, R11
 	ADDQ         AX, R12
-	VMOVUPD      (R12), Y3
-	VMOVUPD      (R9), Y5
-	VFNMADD231PD Y0, Y5, Y3
+	ADDQ         AX, R13
+	VMOVUPD      (R13), Y3
 	VMOVUPD      (R10), Y5
-	VFNMADD231PD Y1, Y5, Y3
+	VFNMADD231PD Y0, Y5, Y3
 	VMOVUPD      (R11), Y5
+	VFNMADD231PD Y1, Y5, Y3
+	VMOVUPD      (R12), Y5
 	VFNMADD231PD Y2, Y5, Y3
 	VMULPD       Y4, Y3, Y3
-	VMOVUPD      Y3, (R12)
-	DECQ         R8
+	VMOVUPD      Y3, (R13)
+	DECQ         R9
 	JNE          l131
 
 l132:
@@ -1807,7 +1827,7 @@ l109:
 	ADDQ $0x00000018, SI
 
 l104:
-	DECQ DI
+	DECQ R8
 	JNE  l101
 
 l102:
@@ -1826,106 +1846,28 @@ l96:
 	VMOVUPD (BX)(CX*8), Y0
 	MOVQ    entries+0(FP), CX
 	LEAQ    (CX)(DX*8), CX
-	MOVQ    code+8(FP), DX
-	MOVQ    steps+16(FP), BX
-	TESTQ   BX, BX
+	MOVQ    code+16(FP), DX
+	MOVQ    ahead+8(FP), BX
+	MOVQ    steps+24(FP), SI
+	TESTQ   SI, SI
 	JLE     l134
 
 l133:
-	CMPL    (DX), $0x00
-	JNE     l135
-	MOVLQZX 4(DX), SI
-	IMULQ   AX, SI
-	LEAQ    (CX)(SI*1), SI
-	MOVLQZX 8(DX), DI
-	IMULQ   AX, DI
-	LEAQ    (CX)(DI*1), DI
-	MOVLQZX 12(DX), R8
-	IMULQ   AX, R8
-	LEAQ    (AX)(AX*2), R9
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VXORPD  Y3, Y3, Y3
-	VXORPD  Y4, Y4, Y4
-	VXORPD  Y5, Y5, Y5
-	VXORPD  Y6, Y6, Y6
-	VXORPD  Y7, Y7, Y7
-	VXORPD  Y8, Y8, Y8
-	MOVLQZX 16(DX), R10
-	TESTQ   R10, R10
-	JLE     l138
-
-l137:
-	VMASKMOVPD  (SI), Y0, Y9
-	VMASKMOVPD  (SI)(AX*1), Y0, Y10
-	VMASKMOVPD  (SI)(AX*2), Y0, Y11
-	VMASKMOVPD  (SI)(R9*1), Y0, Y12
-	VMASKMOVPD  (DI), Y0, Y13
-	VFMADD231PD Y13, Y9, Y1
-	VFMADD231PD Y13, Y10, Y2
-	VFMADD231PD Y13, Y11, Y3
-	VFMADD231PD Y13, Y12, Y4
-	VMASKMOVPD  (DI)(AX*1), Y0, Y13
-	VFMADD231PD Y13, Y9, Y5
-	VFMADD231PD Y13, Y10, Y6
-	VFMADD231PD Y13, Y11, Y7
-	VFMADD231PD Y13, Y12, Y8
-	ADDQ        R8, SI
-	ADDQ        R8, DI
-	SUBQ        AX, R8
-	DECQ        R10
-	JNE         l137
-
-l138:
-	MOVLQZX    20(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y9
-	VSUBPD     Y1, Y9, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    24(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    28(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y3, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    32(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y4, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    36(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y5, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    40(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y6, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    44(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y7, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    48(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VSUBPD     Y8, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    4(DX), SI
-	IMULQ      AX, SI
-	LEAQ       (CX)(SI*1), SI
-	MOVLQZX    8(DX), DI
+	PREFETCHT1 (BX)
+	PREFETCHT1 64(BX)
+	PREFETCHT1 128(BX)
+	ADDQ       $0x000000c0, BX
+	CMPL       (DX), $0x00
+	JNE        l135
+	MOVLQZX    4(DX), DI
 	IMULQ      AX, DI
 	LEAQ       (CX)(DI*1), DI
-	MOVLQZX    12(DX), R8
+	MOVLQZX    8(DX), R8
 	IMULQ      AX, R8
-	LEAQ       (AX)(AX*2), R9
+	LEAQ       (CX)(R8*1), R8
+	MOVLQZX    12(DX), R9
+	IMULQ      AX, R9
+	LEAQ       (AX)(AX*2), R10
 	VXORPD     Y1, Y1, Y1
 	VXORPD     Y2, Y2, Y2
 	VXORPD     Y3, Y3, Y3
@@ -1934,341 +1876,424 @@ l138:
 	VXORPD     Y6, Y6, Y6
 	VXORPD     Y7, Y7, Y7
 	VXORPD     Y8, Y8, Y8
-	MOVLQZX    16(DX), R10
-	TESTQ      R10, R10
-	JLE        l140
+	MOVLQZX    16(DX), R11
+	TESTQ      R11, R11
+	JLE        l138
 
-l139:
-	VMASKMOVPD  (SI), Y0, Y9
-	VMASKMOVPD  (SI)(AX*1), Y0, Y10
-	VMASKMOVPD  (SI)(AX*2), Y0, Y11
-	VMASKMOVPD  (SI)(R9*1), Y0, Y12
-	VMASKMOVPD  (DI)(AX*2), Y0, Y13
+l137:
+	VMASKMOVPD  (DI), Y0, Y9
+	VMASKMOVPD  (DI)(AX*1), Y0, Y10
+	VMASKMOVPD  (DI)(AX*2), Y0, Y11
+	VMASKMOVPD  (DI)(R10*1), Y0, Y12
+	VMASKMOVPD  (R8), Y0, Y13
 	VFMADD231PD Y13, Y9, Y1
 	VFMADD231PD Y13, Y10, Y2
 	VFMADD231PD Y13, Y11, Y3
 	VFMADD231PD Y13, Y12, Y4
-	VMASKMOVPD  (DI)(R9*1), Y0, Y13
+	VMASKMOVPD  (R8)(AX*1), Y0, Y13
 	VFMADD231PD Y13, Y9, Y5
 	VFMADD231PD Y13, Y10, Y6
 	VFMADD231PD Y13, Y11, Y7
 	VFMADD231PD Y13, Y12, Y8
-	ADDQ        R8, SI
-	ADDQ        R8, DI
-	SUBQ        AX, R8
-	DECQ        R10
+	ADDQ        R9, DI
+	ADDQ        R9, R8
+	SUBQ        AX, R9
+	DECQ        R11
+	JNE         l137
+
+l138:
+	MOVLQZX    20(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y9
+	VSUBPD     Y1, Y9, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    24(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    28(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y3, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    32(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y4, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    36(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    40(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y6, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    44(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y7, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    48(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
+	VSUBPD     Y8, Y1, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    4(DX), DI
+	IMULQ      AX, DI
+	LEAQ       (CX)(DI*1), DI
+	MOVLQZX    8(DX), R8
+	IMULQ      AX, R8
+	LEAQ       (CX)(R8*1), R8
+	MOVLQZX    12(DX), R9
+	IMULQ      AX, R9
+	LEAQ       (AX)(AX*2), R10
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VXORPD     Y8, Y8, Y8
+	MOVLQZX    16(DX), R11
+	TESTQ      R11, R11
+	JLE        l140
+
+l139:
+	VMASKMOVPD  (DI), Y0, Y9
+	VMASKMOVPD  (DI)(AX*1), Y0, Y10
+	VMASKMOVPD  (DI)(AX*2), Y0, Y11
+	VMASKMOVPD  (DI)(R10*1), Y0, Y12
+	VMASKMOVPD  (R8)(AX*2), Y0, Y13
+	VFMADD231PD Y13, Y9, Y1
+	VFMADD231PD Y13, Y10, Y2
+	VFMADD231PD Y13, Y11, Y3
+	VFMADD231PD Y13, Y12, Y4
+	VMASKMOVPD  (R8)(R10*1), Y0, Y13
+	VFMADD231PD Y13, Y9, Y5
+	VFMADD231PD Y13, Y10, Y6
+	VFMADD231PD Y13, Y11, Y7
+	VFMADD231PD Y13, Y12, Y8
+	ADDQ        R9, DI
+	ADDQ        R9, R8
+	SUBQ        AX, R9
+	DECQ        R11
 	JNE         l139
 
 l140:
-	MOVLQZX    52(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y9
+	MOVLQZX    52(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y9
 	VSUBPD     Y1, Y9, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    56(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    56(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    60(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    60(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y3, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    64(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    64(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y4, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    68(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    68(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y5, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    72(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    72(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y6, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    76(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    76(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y7, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
-	MOVLQZX    80(DX), SI
-	IMULQ      AX, SI
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	MOVLQZX    80(DX), DI
+	IMULQ      AX, DI
+	VMASKMOVPD (CX)(DI*1), Y0, Y1
 	VSUBPD     Y8, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
+	VMASKMOVPD Y1, Y0, (CX)(DI*1)
 	ADDQ       $0x00000054, DX
 	JMP        l136
 
 l135:
-	MOVLQZX      16(DX), SI
-	CMPQ         SI, $0x00000002
-	JGE          l142
-	CMPQ         SI, $0x00000001
-	JGE          l143
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	VMASKMOVPD   (SI), Y0, Y1
-	VBROADCASTSD constants<>+0(SB), Y2
-	MOVLQZX      (DX), DI
+	MOVLQZX      16(DX), DI
 	CMPQ         DI, $0x00000002
+	JGE          l142
+	CMPQ         DI, $0x00000001
+	JGE          l143
+	MOVLQZX      8(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	VMASKMOVPD   (DI), Y0, Y1
+	VBROADCASTSD constants<>+0(SB), Y2
+	MOVLQZX      (DX), R8
+	CMPQ         R8, $0x00000002
 	JGE          l145
 	VSQRTPD      Y1, Y1
 	VDIVPD       Y1, Y2, Y1
 	VMOVAPD      Y1, Y2
-	VMASKMOVPD   Y2, Y0, (SI)
+	VMASKMOVPD   Y2, Y0, (DI)
 	JMP          l144
 
 l145:
-	CMPQ       DI, $0x00000003
+	CMPQ       R8, $0x00000003
 	JGE        l146
-	VMASKMOVPD Y2, Y0, (SI)
+	VMASKMOVPD Y2, Y0, (DI)
 	VDIVPD     Y1, Y2, Y1
 	VMOVAPD    Y1, Y2
 	JMP        l144
 
 l146:
 	VDIVPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (SI)
+	VMASKMOVPD Y1, Y0, (DI)
 
 l144:
-	MOVLQZX 20(DX), DI
-	DECQ    DI
-	TESTQ   DI, DI
+	MOVLQZX 20(DX), R8
+	DECQ    R8
+	TESTQ   R8, R8
 	JLE     l148
 
 l147:
-	ADDQ       AX, SI
-	VMASKMOVPD (SI), Y0, Y1
+	ADDQ       AX, DI
+	VMASKMOVPD (DI), Y0, Y1
 	VMULPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (SI)
-	DECQ       DI
+	VMASKMOVPD Y1, Y0, (DI)
+	DECQ       R8
 	JNE        l147
 
 l148:
 	JMP l141
 
 l143:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMASKMOVPD   (SI), Y0, Y1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	VMASKMOVPD   (R8), Y0, Y2
-	VMASKMOVPD   (DI), Y0, Y3
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMASKMOVPD   (DI), Y0, Y1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	VMASKMOVPD   (R9), Y0, Y2
+	VMASKMOVPD   (R8), Y0, Y3
 	VFNMADD231PD Y1, Y3, Y2
 	VBROADCASTSD constants<>+0(SB), Y3
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l150
 	VSQRTPD      Y2, Y2
 	VDIVPD       Y2, Y3, Y2
 	VMOVAPD      Y2, Y3
-	VMASKMOVPD   Y3, Y0, (R8)
+	VMASKMOVPD   Y3, Y0, (R9)
 	JMP          l149
 
 l150:
-	CMPQ       SI, $0x00000003
+	CMPQ       DI, $0x00000003
 	JGE        l151
-	VMASKMOVPD Y3, Y0, (R8)
+	VMASKMOVPD Y3, Y0, (R9)
 	VDIVPD     Y2, Y3, Y2
 	VMOVAPD    Y2, Y3
 	JMP        l149
 
 l151:
 	VDIVPD     Y2, Y3, Y2
-	VMASKMOVPD Y2, Y0, (R8)
+	VMASKMOVPD Y2, Y0, (R9)
 
 l149:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l153
 
 l152:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
-	VMASKMOVPD   (R8), Y0, Y2
-	VMASKMOVPD   (DI), Y0, Y4
+	ADDQ         AX, R9
+	VMASKMOVPD   (R9), Y0, Y2
+	VMASKMOVPD   (R8), Y0, Y4
 	VFNMADD231PD Y1, Y4, Y2
 	VMULPD       Y3, Y2, Y2
-	VMASKMOVPD   Y2, Y0, (R8)
-	DECQ         SI
+	VMASKMOVPD   Y2, Y0, (R9)
+	DECQ         DI
 	JNE          l152
 
 l153:
 	JMP l141
 
 l142:
-	CMPQ         SI, $0x00000003
+	CMPQ         DI, $0x00000003
 	JGE          l154
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMASKMOVPD   (SI), Y0, Y1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMASKMOVPD   (SI), Y0, Y2
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	VMASKMOVPD   (R9), Y0, Y3
-	VMASKMOVPD   (DI), Y0, Y4
-	VFNMADD231PD Y1, Y4, Y3
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMASKMOVPD   (DI), Y0, Y1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMASKMOVPD   (DI), Y0, Y2
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	VMASKMOVPD   (R10), Y0, Y3
 	VMASKMOVPD   (R8), Y0, Y4
+	VFNMADD231PD Y1, Y4, Y3
+	VMASKMOVPD   (R9), Y0, Y4
 	VFNMADD231PD Y2, Y4, Y3
 	VBROADCASTSD constants<>+0(SB), Y4
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l156
 	VSQRTPD      Y3, Y3
 	VDIVPD       Y3, Y4, Y3
 	VMOVAPD      Y3, Y4
-	VMASKMOVPD   Y4, Y0, (R9)
+	VMASKMOVPD   Y4, Y0, (R10)
 	JMP          l155
 
 l156:
-	CMPQ       SI, $0x00000003
+	CMPQ       DI, $0x00000003
 	JGE        l157
-	VMASKMOVPD Y4, Y0, (R9)
+	VMASKMOVPD Y4, Y0, (R10)
 	VDIVPD     Y3, Y4, Y3
 	VMOVAPD    Y3, Y4
 	JMP        l155
 
 l157:
 	VDIVPD     Y3, Y4, Y3
-	VMASKMOVPD Y3, Y0, (R9)
+	VMASKMOVPD Y3, Y0, (R10)
 
 l155:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l159
 
 l158:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
-	VMASKMOVPD   (R9), Y0, Y3
-	VMASKMOVPD   (DI), Y0, Y5
-	VFNMADD231PD Y1, Y5, Y3
+	ADDQ         AX, R10
+	VMASKMOVPD   (R10), Y0, Y3
 	VMASKMOVPD   (R8), Y0, Y5
+	VFNMADD231PD Y1, Y5, Y3
+	VMASKMOVPD   (R9), Y0, Y5
 	VFNMADD231PD Y2, Y5, Y3
 	VMULPD       Y4, Y3, Y3
-	VMASKMOVPD   Y3, Y0, (R9)
-	DECQ         SI
+	VMASKMOVPD   Y3, Y0, (R10)
+	DECQ         DI
 	JNE          l158
 
 l159:
 	JMP l141
 
 l154:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMASKMOVPD   (SI), Y0, Y1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMASKMOVPD   (SI), Y0, Y2
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMASKMOVPD   (SI), Y0, Y3
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	LEAQ         (R9)(SI*1), R10
-	SUBQ         AX, SI
-	VMASKMOVPD   (R10), Y0, Y4
-	VMASKMOVPD   (DI), Y0, Y5
-	VFNMADD231PD Y1, Y5, Y4
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMASKMOVPD   (DI), Y0, Y1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMASKMOVPD   (DI), Y0, Y2
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMASKMOVPD   (DI), Y0, Y3
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	LEAQ         (R10)(DI*1), R11
+	SUBQ         AX, DI
+	VMASKMOVPD   (R11), Y0, Y4
 	VMASKMOVPD   (R8), Y0, Y5
-	VFNMADD231PD Y2, Y5, Y4
+	VFNMADD231PD Y1, Y5, Y4
 	VMASKMOVPD   (R9), Y0, Y5
+	VFNMADD231PD Y2, Y5, Y4
+	VMASKMOVPD   (R10), Y0, Y5
 	VFNMADD231PD Y3, Y5, Y4
 	VBROADCASTSD constants<>+0(SB), Y5
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l161
 	VSQRTPD      Y4, Y4
 	VDIVPD       Y4, Y5, Y4
 	VMOVAPD      Y4, Y5
-	VMASKMOVPD   Y5, Y0, (R10)
+	VMASKMOVPD   Y5, Y0, (R11)
 	JMP          l160
 
 l161:
-	CMPQ       SI, $0x00000003
+	CMPQ       DI, $0x00000003
 	JGE        l162
-	VMASKMOVPD Y5, Y0, (R10)
+	VMASKMOVPD Y5, Y0, (R11)
 	VDIVPD     Y4, Y5, Y4
 	VMOVAPD    Y4, Y5
 	JMP        l160
 
 l162:
 	VDIVPD     Y4, Y5, Y4
-	VMASKMOVPD Y4, Y0, (R10)
+	VMASKMOVPD Y4, Y0, (R11)
 
 l160:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l164
 
 l163:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
 	ADDQ         AX, R10
-	VMASKMOVPD   (R10), Y0, Y4
-	VMASKMOVPD   (DI), Y0, Y6
-	VFNMADD231PD Y1, Y6, Y4
+	ADDQ         AX, R11
+	VMASKMOVPD   (R11), Y0, Y4
 	VMASKMOVPD   (R8), Y0, Y6
-	VFNMADD231PD Y2, Y6, Y4
+	VFNMADD231PD Y1, Y6, Y4
 	VMASKMOVPD   (R9), Y0, Y6
+	VFNMADD231PD Y2, Y6, Y4
+	VMASKMOVPD   (R10), Y0, Y6
 	VFNMADD231PD Y3, Y6, Y4
 	VMULPD       Y5, Y4, Y4
-	VMASKMOVPD   Y4, Y0, (R10)
-	DECQ         SI
+	VMASKMOVPD   Y4, Y0, (R11)
+	DECQ         DI
 	JNE          l163
 
 l164:
@@ -2276,7 +2301,7 @@ l141:
 	ADDQ $0x00000018, DX
 
 l136:
-	DECQ BX
+	DECQ SI
 	JNE  l133
 
 l134:
@@ -2285,106 +2310,111 @@ l134:
 l97:
 	MOVQ  entries+0(FP), CX
 	LEAQ  (CX)(DX*8), CX
-	MOVQ  code+8(FP), DX
-	MOVQ  steps+16(FP), BX
-	TESTQ BX, BX
+	MOVQ  code+16(FP), DX
+	MOVQ  ahead+8(FP), BX
+	MOVQ  steps+24(FP), SI
+	TESTQ SI, SI
 	JLE   l166
 
 l165:
-	CMPL    (DX), $0x00
-	JNE     l167
-	MOVLQZX 4(DX), SI
-	IMULQ   AX, SI
-	LEAQ    (CX)(SI*1), SI
-	MOVLQZX 8(DX), DI
-	IMULQ   AX, DI
-	LEAQ    (CX)(DI*1), DI
-	MOVLQZX 12(DX), R8
-	IMULQ   AX, R8
-	LEAQ    (AX)(AX*2), R9
-	VXORPD  Y0, Y0, Y0
-	VXORPD  Y1, Y1, Y1
-	VXORPD  Y2, Y2, Y2
-	VXORPD  Y3, Y3, Y3
-	VXORPD  Y4, Y4, Y4
-	VXORPD  Y5, Y5, Y5
-	VXORPD  Y6, Y6, Y6
-	VXORPD  Y7, Y7, Y7
-	MOVLQZX 16(DX), R10
-	TESTQ   R10, R10
-	JLE     l170
+	PREFETCHT1 (BX)
+	PREFETCHT1 64(BX)
+	PREFETCHT1 128(BX)
+	ADDQ       $0x000000c0, BX
+	CMPL       (DX), $0x00
+	JNE        l167
+	MOVLQZX    4(DX), DI
+	IMULQ      AX, DI
+	LEAQ       (CX)(DI*1), DI
+	MOVLQZX    8(DX), R8
+	IMULQ      AX, R8
+	LEAQ       (CX)(R8*1), R8
+	MOVLQZX    12(DX), R9
+	IMULQ      AX, R9
+	LEAQ       (AX)(AX*2), R10
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	MOVLQZX    16(DX), R11
+	TESTQ      R11, R11
+	JLE        l170
 
 l169:
-	VMOVSD      (SI), X8
-	VMOVSD      (SI)(AX*1), X9
-	VMOVSD      (SI)(AX*2), X10
-	VMOVSD      (SI)(R9*1), X11
-	VMOVSD      (DI), X12
+	VMOVSD      (DI), X8
+	VMOVSD      (DI)(AX*1), X9
+	VMOVSD      (DI)(AX*2), X10
+	VMOVSD      (DI)(R10*1), X11
+	VMOVSD      (R8), X12
 	VFMADD231PD Y12, Y8, Y0
 	VFMADD231PD Y12, Y9, Y1
 	VFMADD231PD Y12, Y10, Y2
 	VFMADD231PD Y12, Y11, Y3
-	VMOVSD      (DI)(AX*1), X12
+	VMOVSD      (R8)(AX*1), X12
 	VFMADD231PD Y12, Y8, Y4
 	VFMADD231PD Y12, Y9, Y5
 	VFMADD231PD Y12, Y10, Y6
 	VFMADD231PD Y12, Y11, Y7
-	ADDQ        R8, SI
-	ADDQ        R8, DI
-	SUBQ        AX, R8
-	DECQ        R10
+	ADDQ        R9, DI
+	ADDQ        R9, R8
+	SUBQ        AX, R9
+	DECQ        R11
 	JNE         l169
 
 l170:
-	MOVLQZX 20(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X8
+	MOVLQZX 20(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X8
 	VSUBPD  Y0, Y8, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 24(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 24(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y1, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 28(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 28(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y2, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 32(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 32(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y3, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 36(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 36(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y4, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 40(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 40(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y5, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 44(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 44(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y6, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 48(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 48(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y7, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 4(DX), SI
-	IMULQ   AX, SI
-	LEAQ    (CX)(SI*1), SI
-	MOVLQZX 8(DX), DI
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 4(DX), DI
 	IMULQ   AX, DI
 	LEAQ    (CX)(DI*1), DI
-	MOVLQZX 12(DX), R8
+	MOVLQZX 8(DX), R8
 	IMULQ   AX, R8
-	LEAQ    (AX)(AX*2), R9
+	LEAQ    (CX)(R8*1), R8
+	MOVLQZX 12(DX), R9
+	IMULQ   AX, R9
+	LEAQ    (AX)(AX*2), R10
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
@@ -2393,341 +2423,341 @@ l170:
 	VXORPD  Y5, Y5, Y5
 	VXORPD  Y6, Y6, Y6
 	VXORPD  Y7, Y7, Y7
-	MOVLQZX 16(DX), R10
-	TESTQ   R10, R10
+	MOVLQZX 16(DX), R11
+	TESTQ   R11, R11
 	JLE     l172
 
 l171:
-	VMOVSD      (SI), X8
-	VMOVSD      (SI)(AX*1), X9
-	VMOVSD      (SI)(AX*2), X10
-	VMOVSD      (SI)(R9*1), X11
-	VMOVSD      (DI)(AX*2), X12
+	VMOVSD      (DI), X8
+	VMOVSD      (DI)(AX*1), X9
+	VMOVSD      (DI)(AX*2), X10
+	VMOVSD      (DI)(R10*1), X11
+	VMOVSD      (R8)(AX*2), X12
 	VFMADD231PD Y12, Y8, Y0
 	VFMADD231PD Y12, Y9, Y1
 	VFMADD231PD Y12, Y10, Y2
 	VFMADD231PD Y12, Y11, Y3
-	VMOVSD      (DI)(R9*1), X12
+	VMOVSD      (R8)(R10*1), X12
 	VFMADD231PD Y12, Y8, Y4
 	VFMADD231PD Y12, Y9, Y5
 	VFMADD231PD Y12, Y10, Y6
 	VFMADD231PD Y12, Y11, Y7
-	ADDQ        R8, SI
-	ADDQ        R8, DI
-	SUBQ        AX, R8
-	DECQ        R10
+	ADDQ        R9, DI
+	ADDQ        R9, R8
+	SUBQ        AX, R9
+	DECQ        R11
 	JNE         l171
 
 l172:
-	MOVLQZX 52(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X8
+	MOVLQZX 52(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X8
 	VSUBPD  Y0, Y8, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 56(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 56(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y1, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 60(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 60(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y2, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 64(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 64(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y3, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 68(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 68(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y4, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 72(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 72(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y5, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 76(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 76(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y6, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
-	MOVLQZX 80(DX), SI
-	IMULQ   AX, SI
-	VMOVSD  (CX)(SI*1), X0
+	VMOVSD  X0, (CX)(DI*1)
+	MOVLQZX 80(DX), DI
+	IMULQ   AX, DI
+	VMOVSD  (CX)(DI*1), X0
 	VSUBPD  Y7, Y0, Y0
-	VMOVSD  X0, (CX)(SI*1)
+	VMOVSD  X0, (CX)(DI*1)
 	ADDQ    $0x00000054, DX
 	JMP     l168
 
 l167:
-	MOVLQZX      16(DX), SI
-	CMPQ         SI, $0x00000002
-	JGE          l174
-	CMPQ         SI, $0x00000001
-	JGE          l175
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	VMOVSD       (SI), X0
-	VBROADCASTSD constants<>+0(SB), Y1
-	MOVLQZX      (DX), DI
+	MOVLQZX      16(DX), DI
 	CMPQ         DI, $0x00000002
+	JGE          l174
+	CMPQ         DI, $0x00000001
+	JGE          l175
+	MOVLQZX      8(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), DI
+	IMULQ        AX, DI
+	LEAQ         (CX)(DI*1), DI
+	VMOVSD       (DI), X0
+	VBROADCASTSD constants<>+0(SB), Y1
+	MOVLQZX      (DX), R8
+	CMPQ         R8, $0x00000002
 	JGE          l177
 	VSQRTPD      Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
-	VMOVSD       X1, (SI)
+	VMOVSD       X1, (DI)
 	JMP          l176
 
 l177:
-	CMPQ    DI, $0x00000003
+	CMPQ    R8, $0x00000003
 	JGE     l178
-	VMOVSD  X1, (SI)
+	VMOVSD  X1, (DI)
 	VDIVPD  Y0, Y1, Y0
 	VMOVAPD Y0, Y1
 	JMP     l176
 
 l178:
 	VDIVPD Y0, Y1, Y0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 
 l176:
-	MOVLQZX 20(DX), DI
-	DECQ    DI
-	TESTQ   DI, DI
+	MOVLQZX 20(DX), R8
+	DECQ    R8
+	TESTQ   R8, R8
 	JLE     l180
 
 l179:
-	ADDQ   AX, SI
-	VMOVSD (SI), X0
+	ADDQ   AX, DI
+	VMOVSD (DI), X0
 	VMULPD Y1, Y0, Y0
-	VMOVSD X0, (SI)
-	DECQ   DI
+	VMOVSD X0, (DI)
+	DECQ   R8
 	JNE    l179
 
 l180:
 	JMP l173
 
 l175:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVSD       (SI), X0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	VMOVSD       (R8), X1
-	VMOVSD       (DI), X2
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVSD       (DI), X0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	VMOVSD       (R9), X1
+	VMOVSD       (R8), X2
 	VFNMADD231PD Y0, Y2, Y1
 	VBROADCASTSD constants<>+0(SB), Y2
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l182
 	VSQRTPD      Y1, Y1
 	VDIVPD       Y1, Y2, Y1
 	VMOVAPD      Y1, Y2
-	VMOVSD       X2, (R8)
+	VMOVSD       X2, (R9)
 	JMP          l181
 
 l182:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l183
-	VMOVSD  X2, (R8)
+	VMOVSD  X2, (R9)
 	VDIVPD  Y1, Y2, Y1
 	VMOVAPD Y1, Y2
 	JMP     l181
 
 l183:
 	VDIVPD Y1, Y2, Y1
-	VMOVSD X1, (R8)
+	VMOVSD X1, (R9)
 
 l181:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l185
 
 l184:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
-	VMOVSD       (R8), X1
-	VMOVSD       (DI), X3
+	ADDQ         AX, R9
+	VMOVSD       (R9), X1
+	VMOVSD       (R8), X3
 	VFNMADD231PD Y0, Y3, Y1
 	VMULPD       Y2, Y1, Y1
-	VMOVSD       X1, (R8)
-	DECQ         SI
+	VMOVSD       X1, (R9)
+	DECQ         DI
 	JNE          l184
 
 l185:
 	JMP l173
 
 l174:
-	CMPQ         SI, $0x00000003
+	CMPQ         DI, $0x00000003
 	JGE          l186
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVSD       (SI), X0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVSD       (SI), X1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	VMOVSD       (R9), X2
-	VMOVSD       (DI), X3
-	VFNMADD231PD Y0, Y3, Y2
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVSD       (DI), X0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVSD       (DI), X1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	VMOVSD       (R10), X2
 	VMOVSD       (R8), X3
+	VFNMADD231PD Y0, Y3, Y2
+	VMOVSD       (R9), X3
 	VFNMADD231PD Y1, Y3, Y2
 	VBROADCASTSD constants<>+0(SB), Y3
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l188
 	VSQRTPD      Y2, Y2
 	VDIVPD       Y2, Y3, Y2
 	VMOVAPD      Y2, Y3
-	VMOVSD       X3, (R9)
+	VMOVSD       X3, (R10)
 	JMP          l187
 
 l188:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l189
-	VMOVSD  X3, (R9)
+	VMOVSD  X3, (R10)
 	VDIVPD  Y2, Y3, Y2
 	VMOVAPD Y2, Y3
 	JMP     l187
 
 l189:
 	VDIVPD Y2, Y3, Y2
-	VMOVSD X2, (R9)
+	VMOVSD X2, (R10)
 
 l187:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l191
 
 l190:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
-	VMOVSD       (R9), X2
-	VMOVSD       (DI), X4
-	VFNMADD231PD Y0, Y4, Y2
+	ADDQ         AX, R10
+	VMOVSD       (R10), X2
 	VMOVSD       (R8), X4
+	VFNMADD231PD Y0, Y4, Y2
+	VMOVSD       (R9), X4
 	VFNMADD231PD Y1, Y4, Y2
 	VMULPD       Y3, Y2, Y2
-	VMOVSD       X2, (R9)
-	DECQ         SI
+	VMOVSD       X2, (R10)
+	DECQ         DI
 	JNE          l190
 
 l191:
 	JMP l173
 
 l186:
-	MOVLQZX      8(DX), SI
-	IMULQ        AX, SI
-	LEAQ         (CX)(SI*1), SI
-	MOVLQZX      12(DX), DI
-	IMULQ        AX, DI
-	VMOVSD       (SI), X0
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVSD       (SI), X1
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	VMOVSD       (SI), X2
-	ADDQ         DI, SI
-	SUBQ         AX, DI
-	MOVLQZX      12(DX), SI
-	IMULQ        AX, SI
-	MOVLQZX      4(DX), DI
+	MOVLQZX      8(DX), DI
 	IMULQ        AX, DI
 	LEAQ         (CX)(DI*1), DI
-	LEAQ         (DI)(SI*1), R8
-	SUBQ         AX, SI
-	LEAQ         (R8)(SI*1), R9
-	SUBQ         AX, SI
-	LEAQ         (R9)(SI*1), R10
-	SUBQ         AX, SI
-	VMOVSD       (R10), X3
-	VMOVSD       (DI), X4
-	VFNMADD231PD Y0, Y4, Y3
+	MOVLQZX      12(DX), R8
+	IMULQ        AX, R8
+	VMOVSD       (DI), X0
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVSD       (DI), X1
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	VMOVSD       (DI), X2
+	ADDQ         R8, DI
+	SUBQ         AX, R8
+	MOVLQZX      12(DX), DI
+	IMULQ        AX, DI
+	MOVLQZX      4(DX), R8
+	IMULQ        AX, R8
+	LEAQ         (CX)(R8*1), R8
+	LEAQ         (R8)(DI*1), R9
+	SUBQ         AX, DI
+	LEAQ         (R9)(DI*1), R10
+	SUBQ         AX, DI
+	LEAQ         (R10)(DI*1), R11
+	SUBQ         AX, DI
+	VMOVSD       (R11), X3
 	VMOVSD       (R8), X4
-	VFNMADD231PD Y1, Y4, Y3
+	VFNMADD231PD Y0, Y4, Y3
 	VMOVSD       (R9), X4
+	VFNMADD231PD Y1, Y4, Y3
+	VMOVSD       (R10), X4
 	VFNMADD231PD Y2, Y4, Y3
 	VBROADCASTSD constants<>+0(SB), Y4
-	MOVLQZX      (DX), SI
-	CMPQ         SI, $0x00000002
+	MOVLQZX      (DX), DI
+	CMPQ         DI, $0x00000002
 	JGE          l193
 	VSQRTPD      Y3, Y3
 	VDIVPD       Y3, Y4, Y3
 	VMOVAPD      Y3, Y4
-	VMOVSD       X4, (R10)
+	VMOVSD       X4, (R11)
 	JMP          l192
 
 l193:
-	CMPQ    SI, $0x00000003
+	CMPQ    DI, $0x00000003
 	JGE     l194
-	VMOVSD  X4, (R10)
+	VMOVSD  X4, (R11)
 	VDIVPD  Y3, Y4, Y3
 	VMOVAPD Y3, Y4
 	JMP     l192
 
 l194:
 	VDIVPD Y3, Y4, Y3
-	VMOVSD X3, (R10)
+	VMOVSD X3, (R11)
 
 l192:
-	MOVLQZX 20(DX), SI
-	DECQ    SI
-	TESTQ   SI, SI
+	MOVLQZX 20(DX), DI
+	DECQ    DI
+	TESTQ   DI, DI
 	JLE     l196
 
 l195:
-	ADDQ         AX, DI
 	ADDQ         AX, R8
 	ADDQ         AX, R9
 	ADDQ         AX, R10
-	VMOVSD       (R10), X3
-	VMOVSD       (DI), X5
-	VFNMADD231PD Y0, Y5, Y3
+	ADDQ         AX, R11
+	VMOVSD       (R11), X3
 	VMOVSD       (R8), X5
-	VFNMADD231PD Y1, Y5, Y3
+	VFNMADD231PD Y0, Y5, Y3
 	VMOVSD       (R9), X5
+	VFNMADD231PD Y1, Y5, Y3
+	VMOVSD       (R10), X5
 	VFNMADD231PD Y2, Y5, Y3
 	VMULPD       Y4, Y3, Y3
-	VMOVSD       X3, (R10)
-	DECQ         SI
+	VMOVSD       X3, (R11)
+	DECQ         DI
 	JNE          l195
 
 l196:
@@ -2735,7 +2765,7 @@ l173:
 	ADDQ $0x00000018, DX
 
 l168:
-	DECQ BX
+	DECQ SI
 	JNE  l165
 
 l166:

@@ -4,7 +4,7 @@
 
 package vec
 
-func eliminateSIMD(entries *float64, code *uint32, steps, stride, cols int) {
+func eliminateSIMD(entries, ahead *float64, code *uint32, steps, stride, cols int) {
 	panic("vec: no assembly in this build")
 }
 

@@ -61,7 +61,7 @@ func TestEliminationSolvesDenseSystems(t *testing.T) {
 				}
 				columns = append(columns, rows)
 			}
-			steps.Run(entries, cols)
+			steps.Run(entries, cols, 0)
 			triangle := NewTriangle(columns)
 			triangle.Solve(x, Operand{entries, cols, 1}, cols)
 			triangle.SolveTransposed(x, Operand{entries[upper*cols:], cols, 1}, cols)

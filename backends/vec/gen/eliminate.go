@@ -10,7 +10,7 @@ import (
 func init() {
 	files["eliminate"] = func(f *simd.File) {
 		const solve = "(x, entries *float64, entriesRow, entriesCol int, below, rows *uint32, columns, cols int)"
-		f.Kernel("eliminateSIMD", "(entries *float64, code *uint32, steps, stride, cols int)", eliminate)
+		f.Kernel("eliminateSIMD", "(entries, ahead *float64, code *uint32, steps, stride, cols int)", eliminate)
 		f.Kernel("forwardSIMD", solve, substitution(forwardColumn))
 		f.Kernel("backwardSIMD", solve, substitution(backwardColumn))
 		f.Kernel("transferSIMD", "(dst, src *float64, srcRow, srcCol int, weight float64, pairs *uint32, count, cols int)", transfer)
@@ -18,6 +18,9 @@ func init() {
 }
 
 const tile = 4
+
+// linesPerStep is about how many cache lines of a factor there are for each step of its elimination.
+const linesPerStep = 3
 
 // prefetchDistance is how many bytes ahead a substitution asks for the factor, which seldom fits the nearer caches.
 const prefetchDistance = 4096
@@ -56,7 +59,12 @@ func eliminate(u *simd.Unit) {
 	width := u.Stride("stride")
 	u.Sweep(u.ArgAt("cols"), []int{1}, func(s simd.Span) {
 		entries, code := indexed{u, s, u.Address(s.In(u.Arg("entries"))), width}, u.Arg("code")
+		ahead := u.Arg("ahead")
 		u.Times(u.Arg("steps"), func() {
+			for line := range linesPerStep {
+				u.PREFETCHT1(simd.At(ahead).Offset(64 * line))
+			}
+			u.ADDQ(operand.U32(64*linesPerStep), ahead)
 			column, done := u.NewLabel(), u.NewLabel()
 			u.CMPL(simd.At(code), operand.U8(0))
 			u.JNE(column)

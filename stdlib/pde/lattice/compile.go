@@ -75,7 +75,7 @@ func (c *compiler) addPiece(first int) int {
 			}
 		}
 	}
-	p.triangle, p.steps = vec.NewTriangle(c.columns[first:column]), c.steps.Take()
+	p.end, p.triangle, p.steps = c.starts[column], vec.NewTriangle(c.columns[first:column]), c.steps.Take()
 	c.pieces = append(c.pieces, p)
 	return column
 }

@@ -25,9 +25,9 @@ const pieceEntries = 4096
 // piece is a run of columns. A whole factor outgrows the nearer caches, so all that can be done with a piece is
 // done while it is there.
 type piece struct {
-	first    int // entry
-	triangle vec.Triangle
-	steps    vec.Elimination
+	first, end int // entries
+	triangle   vec.Triangle
+	steps      vec.Elimination
 	// opened lists the stretches of entries that no earlier piece has touched, and loads fills them from each
 	// array of the matrix.
 	opened [][2]int
@@ -44,7 +44,7 @@ func (f *factorization) factor(dst []float64, matrix []vec.Operand, lanes int) {
 		for a := range p.loads {
 			p.loads[a].Add(dst, matrix[a], 1, lanes)
 		}
-		p.steps.Run(dst, lanes)
+		p.steps.Run(dst, lanes, p.end)
 	}
 	clear(dst[f.size*lanes:])
 }
