@@ -64,6 +64,17 @@ func (l *landscape) startCount() int {
 	return 16
 }
 
+// thinned keeps half of the starts where the likelihood is costly, and half still reach each orthant of the prior
+// twice over.
+func (l *landscape) thinned(starts [][]float64) ([][]float64, error) {
+	const costly, fewDims = 1e6, 2
+	like, err := l.source.Likelihood(simulate.All)
+	if err == nil && l.Space.Dim <= fewDims && len(starts) == l.startCount() && like.Cost() > costly {
+		starts = starts[:1+len(starts)/2]
+	}
+	return starts, err
+}
+
 func (l *landscape) explore(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{l.locate, l.recentre, l.focus} {
 		if err := step(ctx); err != nil {
@@ -94,6 +105,9 @@ func (l *landscape) locate(ctx context.Context) error {
 		if err := l.climb(ctx, l.startsAround(guides)); !errors.Is(err, sampler.ErrNoSupport) {
 			return err
 		}
+	}
+	if starts, err = l.thinned(starts); err != nil {
+		return err
 	}
 	if err := l.climb(ctx, starts); errors.Is(err, sampler.ErrNoSupport) {
 		return l.explain(centre)

@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/hbm-lang/hbm/runtime/summary"
 )
 
 const (
@@ -121,53 +119,6 @@ func (r *run) converge(ctx context.Context) error {
 func (r *run) exhausted() bool { return r.leapfrogs > maxEffort*max(r.Draws, 1000) || r.late() }
 
 func (r *run) late() bool { return r.InTime != nil && !r.InTime() }
-
-// stuck reports whether some coordinate has one value in all of many draws, which no diagnostic would show.
-func (r *run) stuck() bool {
-	if r.Draws < fewDraws*r.Chains {
-		return false
-	}
-	for i := traceHeader; i < traceHeader+r.Dim; i++ {
-		differs := func(row []float64) bool { return row[i] != r.traces[0][0][i] }
-		if !slices.ContainsFunc(r.traces, func(t trace) bool { return slices.ContainsFunc(t, differs) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// shortfall estimates how many times longer the chains must be for the worst coordinate to pass.
-func (r *run) shortfall(ctx context.Context) (float64, error) {
-	if r.Draws < fewDraws*r.Chains {
-		return 0, nil
-	}
-	// The least of many estimates of the effective size falls short by chance, even for independent draws.
-	chance := 3 * (1 + math.Sqrt(2*math.Log(float64(r.Dim)))) / math.Sqrt(float64(r.Draws))
-	wantedESS := min(r.MinESS, clamp(1-chance, 0.5, 0.8)*float64(r.Draws))
-	// Even independent draws exceed an R̂ of 1.01 by chance if they are few.
-	allowedExcess := max(0.0095, (6+4*math.Log(float64(r.Dim)))/float64(r.Draws))
-	const coordinatesInAJob = 16
-	jobs := (r.Dim + coordinatesInAJob - 1) / coordinatesInAJob
-	r.checks++
-	worst, err := r.each(ctx, fmt.Sprintf("checking the chains, time %d", r.checks), jobs, func(job int, _ *evaluator) []float64 {
-		worst, columns := 0.0, make([][]float64, r.Chains)
-		for i := job; i < r.Dim; i += jobs {
-			for k, tr := range r.traces {
-				columns[k] = tr.coordinate(columns[k][:0], i)
-			}
-			ess, rHat := summary.Mixing(columns)
-			if math.IsNaN(ess) {
-				return []float64{math.Inf(1)}
-			}
-			worst = max(worst, wantedESS/ess, (rHat-1)/allowedExcess)
-		}
-		return []float64{worst}
-	})
-	if err != nil {
-		return 0, err
-	}
-	return slices.Max(slices.Concat(worst...)), nil
-}
 
 // extend runs on until the chains are thinning times as long as their share of
 // the draws, and keeps that share, spread evenly over old sweeps and new.

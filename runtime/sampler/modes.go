@@ -169,10 +169,25 @@ func (s *modeSearch) hopeless(sc scout) bool {
 	return slices.ContainsFunc(s.summits, func(m summit) bool { return sc.value+30*sc.pace < m.LogDensity-margin })
 }
 
+// comesHome climbs with the curvature of the first summit, and reports whether that soon leads to a known one. A
+// scout can stall on a long ridge well short of its top, and measuring the curvature there is costly.
+func (s *modeSearch) comesHome(c *climber) (home bool) {
+	c.metric = s.summits[0].factor
+	spent := c.after(s.Dim)
+	c.climb(nearSummit, func() bool {
+		home = s.known(c.x, c.value, 1, c.work)
+		return home || spent()
+	})
+	return home
+}
+
 // finish takes a scout to the top, and records the mode there if it is new.
 func (s *modeSearch) finish(ctx context.Context, label string, sc scout) error {
 	results, err := s.each(ctx, label, 1, func(_ int, e *evaluator) []float64 {
 		c := newClimber(e, sc.x, sc.scale)
+		if len(s.summits) > 0 && s.comesHome(newClimber(e, sc.x, sc.scale)) {
+			return []float64{}
+		}
 		if sc.pace > 0 {
 			c.climb(nearSummit, c.after(200+4*s.Dim))
 		}

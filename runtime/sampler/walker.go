@@ -81,11 +81,14 @@ func (w *walker) leap() float64 {
 	for i := range w.z {
 		w.z[i] = radius * w.rng.NormFloat64()
 	}
-	c.place(w.proposal, w.z, w.slopes, w.rates)
+	logJacobian := c.place(w.proposal, w.z, w.slopes, w.rates)
 	if !slices.Equal(w.leapt, w.here.x) {
 		w.leapt, w.logProposal = append(w.leapt[:0], w.here.x...), w.atlas.logMixture(w.shares, w.here.x, w.work)
 	}
-	proposed := w.atlas.logMixture(w.shares, w.proposal, w.work)
+	proposed := c.logMass + c.logStudent(w.z) - logJacobian
+	if len(w.atlas) > 1 {
+		proposed = w.atlas.logMixture(w.shares, w.proposal, w.work)
+	}
 	chance := w.consider(w.logProposal - proposed)
 	if !slices.Equal(w.leapt, w.here.x) {
 		w.leapt, w.logProposal = append(w.leapt[:0], w.here.x...), proposed

@@ -45,7 +45,8 @@ func (r *run) scatterStarts(ctx context.Context) (err error) {
 type adaptation struct {
 	misfit  float64
 	logMass float64 // a rough estimate for the region that the walkers are in
-	settled bool
+	// settled says that the charts are good enough, and tuned that the steps were found on them as they are.
+	settled, tuned bool
 }
 
 // warmUp fits the charts and their steps.
@@ -59,7 +60,9 @@ func (r *run) warmUp(ctx context.Context) error {
 	}
 	switch {
 	case a.misfit < 0.15:
-		r.searchEvery = 8
+		if r.searchEvery = 8; a.tuned {
+			return nil
+		}
 	case a.misfit > 0.7: // the curvature varies, and a step fit for the bulk would shun the narrow parts
 		r.shortenSteps()
 	}
@@ -80,7 +83,7 @@ func (r *run) adapt(ctx context.Context, impatient bool) (a adaptation, err erro
 			return a, err
 		}
 		gain, misfit := r.refit(slices.Concat(earlier, points))
-		earlier, a.misfit, a.logMass = points, misfit, r.roughLogMass(points)
+		earlier, a.misfit, a.tuned, a.logMass = points, misfit, gain == 0 && r.Dim > bendLimit, r.roughLogMass(points)
 		if impatient && (a.logMass == negInf || leapfrogs > 100 || misfit > 10 || r.atlas[0].step < 0.02) {
 			break
 		}

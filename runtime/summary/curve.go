@@ -4,7 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/backends/vec"
 )
 
 // Curve describes the draws of a function at a set of points.
@@ -19,32 +21,29 @@ type Curve struct {
 	BandRadius                   float64
 }
 
-// DescribeCurve summarises draws, laid out as [draw][point], with intervals and bands of probability level.
-func DescribeCurve(draws []float64, points int, level float64) Curve {
+// DescribeCurve summarises draws, laid out as [point][draw], with intervals and bands of probability level.
+func DescribeCurve(draws [][]float64, level float64) Curve {
+	points := len(draws)
 	if points == 0 {
 		return Curve{}
 	}
 	c := Curve{Mean: make([]float64, points), Lower: make([]float64, points), Upper: make([]float64, points)}
-	n := len(draws) / points
-	sd, column := make([]float64, points), make([]float64, n)
+	n := len(draws[0])
+	sd, gaps := make([]float64, points), make([]float64, n)
 	distance, weighted := make([]float64, n), make([]float64, n) // each curve's sup-norm distances from the mean
-	for p := range points {
-		for d := range column {
-			column[d] = draws[d*points+p]
-		}
-		if n > 0 && !slices.ContainsFunc(column, func(v float64) bool { return v != column[0] }) {
-			c.Mean[p], c.Lower[p], c.Upper[p] = column[0], column[0], column[0]
+	for p, values := range draws {
+		if n > 0 && !slices.ContainsFunc(values, func(v float64) bool { return v != values[0] }) {
+			c.Mean[p], c.Lower[p], c.Upper[p] = values[0], values[0], values[0]
 			continue
 		}
-		c.Mean[p], sd[p] = stat.MeanStdDev(column, nil)
-		for d, v := range column {
-			gap := math.Abs(v - c.Mean[p])
-			distance[d] = max(distance[d], gap)
-			if sd[p] > 0 {
-				weighted[d] = max(weighted[d], gap/sd[p])
-			}
+		c.Mean[p], c.Lower[p], c.Upper[p] = interval(values, gaps, level)
+		vec.Binary(vec.Sub, gaps, vec.Dense(values, 0), vec.Operand{Data: c.Mean[p:]}, 1, n)
+		vec.Unary(vec.Abs, gaps, gaps)
+		vec.Binary(vec.Max, distance, vec.Dense(distance, 0), vec.Dense(gaps, 0), 1, n)
+		if sd[p] = math.Sqrt(floats.Dot(gaps, gaps) / float64(n-1)); sd[p] > 0 {
+			floats.Scale(1/sd[p], gaps)
+			vec.Binary(vec.Max, weighted, vec.Dense(weighted, 0), vec.Dense(gaps, 0), 1, n)
 		}
-		c.Lower[p], c.Upper[p] = selectQuantile(column, (1-level)/2), selectQuantile(column, (1+level)/2)
 	}
 	c.BandRadius = selectQuantile(distance, level)
 	c.BandLower, c.BandUpper = band(c.Mean, func(int) float64 { return c.BandRadius })

@@ -12,8 +12,46 @@ import (
 // Interval returns the mean of the draws and their equal-tailed interval of
 // probability level, in linear time. All are NaN if there are no draws or one is NaN.
 func Interval(draws []float64, level float64) (mean, lower, upper float64) {
-	scratch := slices.Clone(draws)
-	return stat.Mean(draws, nil), selectQuantile(scratch, (1-level)/2), selectQuantile(scratch, (1+level)/2)
+	return interval(draws, make([]float64, len(draws)), level)
+}
+
+// interval is Interval with a workspace as long as the draws.
+func interval(draws, scratch []float64, level float64) (mean, lower, upper float64) {
+	if len(draws) == 0 || floats.HasNaN(draws) {
+		return math.NaN(), math.NaN(), math.NaN()
+	}
+	return stat.Mean(draws, nil), tailQuantile(draws, scratch, 1, (1-level)/2), tailQuantile(draws, scratch, -1, (1+level)/2)
+}
+
+// tailQuantile returns a quantile in the lower tail, or in the upper for a sign of −1. A few of the draws show
+// about where it lies, so that only those beyond have to be ordered.
+func tailQuantile(draws, scratch []float64, sign, probability float64) float64 {
+	const sampled, spare = 128, 6
+	below, above, fraction := quantilePlace(len(draws), probability)
+	if sign < 0 {
+		below, above = len(draws)-1-above, len(draws)-1-below
+	}
+	tail := scratch[:0]
+	if rank := spare + 3*sampled*above/(2*len(draws)); len(draws) > 4*sampled && rank < sampled {
+		for i := range sampled {
+			scratch[i] = sign * draws[i*len(draws)/sampled]
+		}
+		partition(scratch[:sampled], rank)
+		cut := scratch[rank]
+		for _, v := range draws {
+			if sign*v <= cut {
+				tail = append(tail, sign*v)
+			}
+		}
+	}
+	if len(tail) <= above {
+		tail = floats.ScaleTo(scratch, sign, draws)
+	}
+	partition(tail, below)
+	if sign < 0 {
+		return between(-floats.Min(tail[above:]), -tail[below], fraction)
+	}
+	return between(tail[below], floats.Min(tail[above:]), fraction)
 }
 
 // quantilePlace locates a quantile between two of n order statistics (Hyndman and Fan's type 7).

@@ -50,6 +50,7 @@ func pool(chains [][]float64) (*pooled, bool) {
 // sortEntries deals the values into as many equal bins as there are values and
 // sorts each bin, which takes linear time unless the tails are very heavy.
 func sortEntries(values []float64) []entry {
+	const crowded = 12
 	n, low := len(values), floats.Min(values)
 	perUnit := float64(n-1) / (floats.Max(values) - low)
 	bin := func(v float64) int {
@@ -76,10 +77,17 @@ func sortEntries(values []float64) []entry {
 	}
 	start := 0
 	for _, end := range next[:n] {
-		if end-start > 1 {
+		if end-start > crowded {
 			slices.SortFunc(sorted[start:end], func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 		}
 		start = end
+	}
+	// No entry is now more than a few places from its own.
+	for i, e := range sorted {
+		for ; i > 0 && sorted[i-1].value > e.value; i-- {
+			sorted[i] = sorted[i-1]
+		}
+		sorted[i] = e
 	}
 	return sorted
 }

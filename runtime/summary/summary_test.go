@@ -116,11 +116,11 @@ func TestSelectionAgreesWithSorting(t *testing.T) {
 // For the curve (0, z₁, 2z₂), the weighted band's multiple m has (2Φ(m) − 1)² = level.
 func TestCurveBands(t *testing.T) {
 	const n, level = 40000, 0.9
-	rng, draws := rand.New(rand.NewPCG(1, 1)), []float64{}
+	rng, draws := rand.New(rand.NewPCG(1, 1)), make([][]float64, 3)
 	for range n {
-		draws = append(draws, 0, rng.NormFloat64(), 2*rng.NormFloat64())
+		draws[0], draws[1], draws[2] = append(draws[0], 0), append(draws[1], rng.NormFloat64()), append(draws[2], 2*rng.NormFloat64())
 	}
-	c := DescribeCurve(draws, 3, level)
+	c := DescribeCurve(draws, level)
 	pointwise, multiple := math.Sqrt2*math.Erfinv(level), math.Sqrt2*math.Erfinv(math.Sqrt(level))
 	for name, pair := range map[string][2][]float64{
 		"pointwise": {c.Upper, {0, pointwise, 2 * pointwise}},
@@ -148,4 +148,18 @@ func BenchmarkInterval(b *testing.B) {
 	for b.Loop() {
 		Interval(draws, 0.95)
 	}
+}
+
+func TestIntervalsOfManyDrawsAreThoseOfASort(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		rng, level := rand.New(rand.NewPCG(rapid.Uint64().Draw(r, "seed"), 1)), rapid.Float64Range(0.01, 0.9999).Draw(r, "level")
+		draws, period := make([]float64, rapid.IntRange(400, 3000).Draw(r, "count")), rapid.IntRange(1, 30).Draw(r, "period")
+		for i := range draws {
+			draws[i] = math.Round(10*rng.NormFloat64()) - 100*float64(i%period)
+		}
+		_, lower, upper := Interval(draws, level)
+		if want := Describe([][]float64{draws}, level, false); math.Abs(lower-want.Lower) > 1e-9 || math.Abs(upper-want.Upper) > 1e-9 {
+			r.Fatalf("the interval is [%g, %g], and sorting gives [%g, %g]", lower, upper, want.Lower, want.Upper)
+		}
+	})
 }

@@ -80,13 +80,7 @@ func summaryOf(s summary.Scalar) result.Summary {
 
 // curveOf summarises draws that are laid out as [point][draw].
 func curveOf(axes []*ir.Axis, draws [][]float64, level float64) result.Curve {
-	byDraw := make([]float64, len(draws)*len(draws[0]))
-	for point, values := range draws {
-		for draw, v := range values {
-			byDraw[draw*len(draws)+point] = v
-		}
-	}
-	c := summary.DescribeCurve(byDraw, len(draws), level)
+	c := summary.DescribeCurve(draws, level)
 	curve := result.Curve{
 		Mean: result.VectorOf(c.Mean), Lower: result.VectorOf(c.Lower), Upper: result.VectorOf(c.Upper),
 		BandLower: result.VectorOf(c.BandLower), BandUpper: result.VectorOf(c.BandUpper), BandRadius: result.Number(c.BandRadius),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -50,6 +51,8 @@ func usagef(format string, args ...any) error {
 
 // Main runs the command line in os.Args with the given library, and returns the exit status.
 func Main(library *ir.Library) int {
+	// Memory that is never touched costs nothing, and spares a short run the collections of a tiny heap.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second signal ends the process at once.
