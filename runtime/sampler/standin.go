@@ -16,8 +16,8 @@ import (
 const (
 	// A density is worth a stand-in from this cost on, and in up to so many dimensions and modes.
 	standInCost, standInDim, standInModes = 5e4, 24, 4
-	// A polynomial has at most maxTerms, and one for each termCost of the density, so that it stays the cheaper.
-	maxTerms, termCost = 700, 300
+	// A fit takes the cube of its terms. That may be termShare of the cost of the draws, up to maxTerms.
+	maxTerms, termShare = 700, 0.06
 	// standInEffort bounds a job's evaluations for each draw. A stand-in that takes more is probably wrong.
 	standInEffort = 16
 	// The tolerances bound the root mean square error in the log density, and so the error of a mean in standard
@@ -52,7 +52,7 @@ func sampleStandIn(ctx context.Context, t Target, modes []Mode, o Options) (*Dra
 		s.tolerance, s.rim, s.mostNodes = planeTolerance, 1, 60
 	}
 	for _, c := range newAtlas(modes, quadratureDepth) {
-		s.domes = append(s.domes, &dome{chart: c, top: modes[c.mode].LogDensity, mostTerms: int(min(t.Cost/termCost, maxTerms))})
+		s.domes = append(s.domes, &dome{chart: c, top: modes[c.mode].LogDensity, mostTerms: int(min(math.Cbrt(termShare*t.Cost*float64(o.Draws)), maxTerms))})
 	}
 	// Fitting takes longer in more dimensions.
 	if t.Cost < standInCost*max(square(float64(t.Dim)/8), 1) || t.Dim < 2 || t.Dim > standInDim || len(s.domes) > standInModes {
@@ -110,6 +110,9 @@ func (s *standIn) fitDome(ctx context.Context, c *dome) (fitted bool, err error)
 		misfit := math.Inf(1)
 		if c.surface != nil {
 			hope := math.Pow(doublingGain, math.Floor(math.Log2(float64(s.mostNodes)/float64(used+count))))
+			if c.surface.Len() >= c.mostTerms {
+				hope = min(hope, doublingGain/2)
+			}
 			if misfit = c.misfit(more) / s.tolerance; !(misfit <= max(hope, 1)) {
 				return false, nil
 			}
