@@ -98,6 +98,9 @@ func (f *Features) jacobian(x *ir.Node, ix Index) *ir.Node {
 // fewFactors is the number below which factors are too few to be vector lanes, and go outermost.
 const fewFactors = 8
 
+// longVector is the length past which a product of matrices over it is worth avoiding.
+const longVector = 100
+
 // Through returns the moments of an x that is linear in the features' leaf. It pushes the spread
 // forwards through x, or pulls x's entries back to the features, whichever costs less.
 func (f *Features) Through(x *ir.Node, ix Index, spread Spread) Moments {
@@ -123,8 +126,16 @@ func (f *Features) Through(x *ir.Node, ix Index, spread Spread) Moments {
 		_, tangents := ir.Forward(ir.Substitution{f.Leaf: seed}, x)
 		return tangents[0]
 	})
+	best := forwards
 	if ir.StagedCost(backwards.Cov) < ir.StagedCost(forwards.Cov) {
-		return backwards
+		best = backwards
 	}
-	return forwards
+	// J·Jᵀ is also x's own map applied to the rows of J, and a scan or a transform is far cheaper than a product.
+	if spread.Cov == nil && spread.Root == nil && ix.Entry.Len > longVector {
+		_, mapped := ir.Forward(ir.Substitution{f.Leaf: jacobian.Rename(ix.Entry, ix.Pair)}, x)
+		if 2*ir.StagedCost(mapped[0]) < ir.StagedCost(best.Cov) {
+			best.Cov = mapped[0]
+		}
+	}
+	return best
 }

@@ -25,6 +25,11 @@ func NewSobol(key uint64, dims int) *Sobol {
 		c := &s.coordinates[d]
 		c.key, c.plain = absorb(key, uint64(d)), &directions()[d]
 		c.scramble(c.leading[:])
+		c.all = sync.OnceValue(func() []uint64 {
+			columns := make([]uint64, len(c.plain))
+			c.scramble(columns)
+			return columns
+		})
 	}
 	return s
 }
@@ -34,10 +39,8 @@ func NewSobol(key uint64, dims int) *Sobol {
 func (s *Sobol) uniforms(dst []float64, dim int, first uint64) {
 	c := &s.coordinates[dim]
 	columns := c.leading[:]
-	var all matrix
 	if last := first + uint64(len(dst)); last < first || last>>len(columns) != 0 {
-		columns = all[:]
-		c.scramble(columns)
+		columns = c.all()
 	}
 	x := absorb(c.key, 64) // the digital shift
 	for gray := first ^ first>>1; gray != 0; gray &= gray - 1 {
@@ -64,8 +67,9 @@ type coordinate struct {
 	key   uint64
 	plain *matrix
 	// leading holds the scrambled columns that the first 2²⁴ points need.
-	// The rest, which cost the most, are made on demand.
+	// The rest, which cost the most, are made when they are first needed.
 	leading [24]uint64
+	all     func() []uint64
 }
 
 // scramble fills dst with the first columns of L·plain, where L is the random

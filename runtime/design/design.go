@@ -79,6 +79,15 @@ func New(model *plan.Model, set *data.Set) (*Design, error) {
 // Units returns the number of units.
 func (d *Design) Units() int { return d.Set.Units() }
 
+// Values returns the number of observed values that are not missing.
+func (d *Design) Values() int {
+	values := -d.Missing
+	for _, c := range d.Cohorts {
+		values += len(c.Units) * c.Unit.Entry.Len
+	}
+	return values
+}
+
 // entries returns the first rows of each column, as [column × row][member].
 func (c *Cohort) entries(columns [][]float64, rows int) [][]float64 {
 	if c.Set.Start == nil {

@@ -24,6 +24,8 @@ const (
 type mode struct {
 	frame
 	logMass float64
+	// unrivalled says that every start led here, so that no other mode is likely to appear nearby in θ.
+	unrivalled bool
 	// theta is where it was found, and slope holds ∂centre/∂θ as [parameter][entry], or nothing.
 	theta, slope []float64
 }
@@ -85,13 +87,13 @@ func (w *worker) follow(theta []float64, members []int, known [][]*mode, toleran
 	return w.climb(theta, tolerance)
 }
 
-// survey looks for modes at θ from many starts. It adds to known those that the known ones do not lead to,
+// survey looks for modes at θ from the starts. It adds to known those that the known ones do not lead to,
 // and reports whether there were any.
-func (w *worker) survey(theta []float64, members []int, known [][]*mode) (added bool, err error) {
+func (w *worker) survey(theta []float64, members []int, known [][]*mode, starts [][]float64) (added bool, err error) {
 	if err := w.follow(theta, members, known, precise); err != nil {
 		return false, err
 	}
-	followed, starts := len(w.climbers), w.starts()
+	followed := len(w.climbers)
 	for _, member := range members {
 		for _, z := range starts {
 			copy(w.launch(member, w.cold()).centre, z)
@@ -104,8 +106,10 @@ func (w *worker) survey(theta []float64, members []int, known [][]*mode) (added 
 	for i, member := range members {
 		seen := slices.Clone(old[:len(known[member])])
 		old = old[max(len(known[member]), 1):]
-		for _, c := range w.novel(seen, w.climbers[followed+i*len(starts):][:len(starts)]) {
+		found := w.climbers[followed+i*len(starts):][:len(starts)]
+		for _, c := range w.novel(seen, found) {
 			m := &mode{logMass: c.logMass(), theta: theta}
+			m.unrivalled = !slices.ContainsFunc(found, func(other *climber) bool { return !other.done || !w.holds(&c.frame, other.centre, 1) })
 			m.set(&c.frame)
 			known[member], added = append(known[member], m), true
 		}
@@ -132,9 +136,9 @@ func (w *worker) novel(seen, found []*climber) []*climber {
 
 // findModes surveys the region's centre, and measures how the modes move: by the covariance times the
 // change in the gradient.
-func (w *worker) findModes(r Region, members []int, known [][]*mode) error {
+func (w *worker) findModes(r Region, members []int, known [][]*mode, starts [][]float64) error {
 	const share = 0.01 // of a standard deviation
-	if _, err := w.survey(r.Centre, members, known); err != nil || len(r.Centre) > maxSlopes {
+	if _, err := w.survey(r.Centre, members, known, starts); err != nil || len(r.Centre) > maxSlopes {
 		return err
 	}
 	var modes []*mode

@@ -1,10 +1,15 @@
 package exact
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/hbm-lang/hbm/runtime/work"
 )
 
 // Quadrature is the likelihood by adaptive Gauss–Hermite quadrature (Liu and Pierce, "A note on Gauss–Hermite
@@ -12,24 +17,36 @@ import (
 // never depends on earlier calls. Only LogDensity is safe for concurrent use.
 type Quadrature struct {
 	*Integral
+	pool    *work.Pool
 	regions []Region
 	modes   [][][]*mode // [region][unit]
-	offsets []float64   // by region: what finer rules would add
+	offsets []float64   // what finer rules would add at the centre of each region
 	orders  []orders    // by unit
 	rules   []*rule
-	blocks  [][][]int // by cohort
+	blocks  []block
+}
+
+// block is some members of a cohort, which one worker takes together.
+type block struct {
+	*cohort
+	members []int
 }
 
 // Quadrature returns a coarse rule, which is good for finding the modes of the posterior.
-func (in *Integral) Quadrature() *Quadrature {
-	q := &Quadrature{Integral: in}
+func (in *Integral) Quadrature(pool *work.Pool) *Quadrature {
+	q := &Quadrature{Integral: in, pool: pool}
 	for _, c := range in.cohorts {
 		o, n := firstOrders(c.dim), len(c.members)
 		q.orders, q.rules = append(q.orders, slices.Repeat([]orders{o}, n)...), append(q.rules, slices.Repeat([]*rule{ruleFor(o, c.dim)}, n)...)
-		q.blocks = append(q.blocks, c.blocks(c.members))
+		for _, members := range c.blocks(c.members) {
+			q.blocks = append(q.blocks, block{c, members})
+		}
 	}
 	return q
 }
+
+// Units returns the number of units.
+func (q *Quadrature) Units() int { return len(q.rules) }
 
 // Nodes returns the average number of nodes in a unit's rule.
 func (q *Quadrature) Nodes() float64 {
@@ -59,21 +76,36 @@ func (q *Quadrature) LogDensity(theta, grad []float64) (total float64, err error
 	if clear(grad); len(q.regions) > 0 {
 		total = q.offsets[nearest(q.regions, theta)]
 	}
-	for k, c := range q.cohorts {
-		w := c.borrow()
-		for _, members := range q.blocks[k] {
-			if err := q.locate(w, theta, members); err != nil {
-				return 0, err
-			}
-			logs, err := w.integrate(theta, q.rules[c.offset:], grad)
-			if total += floats.Sum(logs); err != nil || math.IsInf(total, -1) {
-				w.release()
-				return total, err
-			}
+	parts := slices.Collect(slices.Chunk(make([]float64, len(q.blocks)*(1+len(grad))), 1+len(grad)))
+	err = q.eachBlock(context.Background(), func(w *worker, i int, members []int) error {
+		if err := q.locate(w, theta, members); err != nil {
+			return err
 		}
-		w.release()
+		logs, err := w.integrate(theta, q.rules[w.offset:], parts[i][1:])
+		if parts[i][0] = floats.Sum(logs); math.IsInf(parts[i][0], -1) {
+			return cmp.Or(err, errImpossible)
+		}
+		return err
+	})
+	if errors.Is(err, errImpossible) {
+		return math.Inf(-1), nil
 	}
-	return total, nil
+	for _, part := range parts {
+		total += part[0]
+		floats.Add(grad, part[1:])
+	}
+	return total, err
+}
+
+var errImpossible = errors.New("a unit is impossible")
+
+// eachBlock visits the blocks, by their number, on the threads that are idle.
+func (q *Quadrature) eachBlock(ctx context.Context, visit func(w *worker, i int, members []int) error) error {
+	return q.pool.Spread(ctx, len(q.blocks), func(i int) error {
+		w := q.blocks[i].borrow()
+		defer w.release()
+		return visit(w, i, q.blocks[i].members)
+	})
 }
 
 // locate leaves the worker's climbers at the members' modes.
@@ -94,7 +126,7 @@ func nextUnit(climbers []*climber) []*climber {
 }
 
 // integrate returns the log-likelihood of each member that has climbers, by its rule, and adds the gradients
-// to grad unless it is nil. The next call overwrites the result.
+// to grad unless it is empty. The next call overwrites the result.
 func (w *worker) integrate(theta []float64, rules []*rule, grad []float64) ([]float64, error) {
 	const batch = 4096
 	logs := w.scratch[4][:0]
@@ -113,7 +145,7 @@ func (w *worker) integrate(theta []float64, rules []*rule, grad []float64) ([]fl
 		eachUnit(rest[:taken], rules, func(unit []*climber, r *rule, first int) {
 			logs = append(logs, w.weigh(first, first+len(unit)*len(r.logWeights)))
 		})
-		if grad != nil {
+		if len(grad) > 0 {
 			if err := w.addGradient(theta, grad); err != nil {
 				return nil, err
 			}

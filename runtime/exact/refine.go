@@ -30,7 +30,9 @@ func (q *Quadrature) Focus(ctx context.Context, regions []Region) (changed bool,
 	q.regions, q.modes, q.offsets = regions, make([][][]*mode, len(regions)), make([]float64, len(regions))
 	for i, r := range regions {
 		q.modes[i] = make([][]*mode, len(q.rules))
-		err := q.eachBlock(ctx, func(w *worker, members []int) error { return w.findModes(r, members, q.modes[i][w.offset:]) })
+		err := q.eachBlock(ctx, func(w *worker, _ int, members []int) error {
+			return w.findModes(r, members, q.modes[i][w.offset:], w.starts())
+		})
 		if err != nil {
 			return false, err
 		}
@@ -41,6 +43,29 @@ func (q *Quadrature) Focus(ctx context.Context, regions []Region) (changed bool,
 	}
 	_, err = q.refineAll(ctx, probes, 1)
 	return true, err
+}
+
+// Follow is Focus for units like those of a pilot, in the same regions. If all of the pilot's had one mode and
+// short rules, it gives each unit the longest of those and checks nothing. Otherwise it is Focus.
+func (q *Quadrature) Follow(ctx context.Context, pilot *Quadrature) error {
+	var longest orders
+	for _, o := range pilot.orders {
+		for j, rung := range o {
+			longest[j] = max(longest[j], rung)
+		}
+	}
+	rivalled := func(modes []*mode) bool { return len(modes) != 1 || !modes[0].unrivalled }
+	if len(pilot.regions) > 1 || slices.ContainsFunc(pilot.modes[0], rivalled) || slices.Max(longest[:]) >= firstDense {
+		_, err := q.Focus(ctx, pilot.regions)
+		return err
+	}
+	q.regions, q.modes, q.offsets = pilot.regions, [][][]*mode{make([][]*mode, len(q.rules))}, make([]float64, 1)
+	return q.eachBlock(ctx, func(w *worker, _ int, members []int) error {
+		for _, member := range members {
+			q.orders[w.offset+member], q.rules[w.offset+member] = longest, ruleFor(longest, w.dim)
+		}
+		return w.findModes(q.regions[0], members, q.modes[0][w.offset:], w.starts()[:1])
+	})
 }
 
 // Cover checks the rules at points in the tails of the posterior, and reports whether they had to be mended.
@@ -65,28 +90,16 @@ func (q *Quadrature) refineAll(ctx context.Context, probes [][]float64, leniency
 	return changed, nil
 }
 
-func (q *Quadrature) eachBlock(ctx context.Context, visit func(w *worker, members []int) error) error {
-	for k, c := range q.cohorts {
-		w := c.borrow()
-		for _, members := range q.blocks[k] {
-			if err := errors.Join(ctx.Err(), visit(w, members)); err != nil {
-				return err
-			}
-		}
-		w.release()
-	}
-	return nil
-}
-
 // refine adds the modes that appear at the probes, and then nodes, until more would change little. Units are
 // first held to a bound that suits errors of either sign, which tightens while their sum is too large.
 func (q *Quadrature) refine(ctx context.Context, region int, probes [][]float64, leniency float64) (changed bool, err error) {
-	before := slices.Clone(q.orders)
-	err = q.eachBlock(ctx, func(w *worker, members []int) error {
+	before, added := slices.Clone(q.orders), make([]bool, len(q.blocks))
+	err = q.eachBlock(ctx, func(w *worker, i int, members []int) error {
 		known := q.modes[region][w.offset:]
-		for _, theta := range probes {
-			added, err := w.survey(theta, members, known)
-			if changed = changed || added; err != nil {
+		members = slices.DeleteFunc(slices.Clone(members), func(member int) bool { return len(known[member]) == 1 && known[member][0].unrivalled })
+		for k := 0; k < len(probes) && len(members) > 0; k++ {
+			more, err := w.survey(probes[k], members, known, w.starts())
+			if added[i] = added[i] || more; err != nil {
 				return err
 			}
 		}
@@ -95,25 +108,32 @@ func (q *Quadrature) refine(ctx context.Context, region int, probes [][]float64,
 		}
 		return nil
 	})
-	check := convergence{Quadrature: q, points: append([][]float64{q.regions[region].Centre}, probes...), level: leniency * levelError}
-	for check.tilt = leniency * tiltError / math.Sqrt(float64(len(q.rules))); err == nil; check.tilt /= 3 {
-		check.total, check.offset = make([]float64, len(check.points)), 0
-		if err = q.eachBlock(ctx, check.settle); floats.Norm(check.total, math.Inf(1)) < leniency*tiltError {
+	points := append([][]float64{q.regions[region].Centre}, probes...)
+	for tilt := leniency * tiltError / math.Sqrt(float64(len(q.rules))); err == nil; tilt /= 3 {
+		checks, total := make([]convergence, len(q.blocks)), make([]float64, len(points))
+		err = q.eachBlock(ctx, func(w *worker, i int, members []int) error {
+			checks[i] = convergence{q, points, leniency * levelError, tilt, make([]float64, len(points))}
+			return checks[i].settle(w, members)
+		})
+		for i := 0; i < len(checks) && err == nil; i++ {
+			floats.Add(total, checks[i].total)
+		}
+		if q.offsets[region] = total[0]; tiltOf(total) < leniency*tiltError {
 			break
 		}
 	}
-	q.offsets[region] = check.offset
-	return changed || !slices.Equal(before, q.orders), err
+	return slices.Contains(added, true) || !slices.Equal(before, q.orders), err
 }
 
-// convergence compares each unit's rule with finer ones at some points, of which the first is the centre.
+// tiltOf returns how far some gaps lie from the first, which is that at the centre.
+func tiltOf(gaps []float64) float64 { return max(floats.Max(gaps)-gaps[0], gaps[0]-floats.Min(gaps)) }
+
+// convergence compares the rules of a block's units with finer ones at some points, of which the first is the centre.
 type convergence struct {
 	*Quadrature
 	points      [][]float64
 	level, tilt float64
-	// total sums, for each point, the tilts that are left, and offset the gaps at the centre.
-	total  []float64
-	offset float64
+	total       []float64 // of the gaps, for each point
 }
 
 // settle raises the members' orders in each direction where that makes a difference.
@@ -127,17 +147,14 @@ func (c *convergence) settle(w *worker, members []int) error {
 		var unsettled []int
 		for i, member := range members {
 			o := &c.orders[w.offset+member]
-			before, offset := *o, 0.0
+			before := *o
 			for j, gap := range gaps[i] {
-				level := gap[0]
-				offset += level
-				if floats.AddConst(-level, gap); math.Abs(level) > c.level || floats.Norm(gap, math.Inf(1)) > c.tilt {
+				if math.Abs(gap[0]) > c.level || tiltOf(gap) > c.tilt {
 					o[j]++
 				}
 			}
 			switch {
 			case *o == before:
-				c.offset += offset
 				for _, gap := range gaps[i] {
 					floats.Add(c.total, gap)
 				}

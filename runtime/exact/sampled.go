@@ -168,7 +168,7 @@ func (s *Sampled) localise(ctx context.Context, p *part, r Region, members []int
 	w, modes := p.borrow(), make([][]*mode, len(p.members))
 	defer w.release()
 	for _, block := range p.blocks(members) {
-		if err := w.findModes(r, block, modes); err != nil {
+		if err := w.findModes(r, block, modes, w.starts()); err != nil {
 			return nil, err
 		}
 		for _, member := range block {

@@ -105,7 +105,7 @@ func (in *Integral) UnitPosteriors(ctx context.Context, pool *work.Pool, r UnitR
 func (w *worker) describe(r UnitRequest, members []int) (figures []float64, err error) {
 	modes := make([][]*mode, members[len(members)-1]+1)
 	if w.dim > 0 {
-		if err := w.findModes(r.Region, members, modes); err != nil {
+		if err := w.findModes(r.Region, members, modes, w.starts()); err != nil {
 			return nil, err
 		}
 	}

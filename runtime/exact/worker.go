@@ -86,6 +86,15 @@ func (c *cohort) outputs(kind int, n *ir.Node) []*ir.Node {
 	switch kind {
 	case givesSlope:
 		value, slope := ir.Gradient(n, c.z)
+		if c.dim > maxQuadrature {
+			return []*ir.Node{value, slope[0]}
+		}
+		// Forward mode follows only the normals, where a solver would follow each of its arguments.
+		entry := c.z.Shape[0]
+		values, slopes := ir.Forward(ir.Substitution{c.z: n.Graph.Identity(ir.NewDim("normal", entry.Len, ir.Direction), entry)}, n)
+		if ir.StagedCost(values[0], slopes[0]) < ir.StagedCost(value, slope[0]) {
+			return []*ir.Node{values[0], slopes[0]}
+		}
 		return []*ir.Node{value, slope[0]}
 	case givesGradient:
 		leaves := c.Unit.Model.Leaves()
@@ -104,7 +113,11 @@ func (c *cohort) pointCost() float64 {
 
 // blocks cuts members into runs whose searches for modes fit the cache together.
 func (c *cohort) blocks(members []int) [][]int {
-	const entries, most = 1 << 15, 64
+	const entries, worthAThread = 1 << 15, 1e4
+	most := 64
+	if c.pointCost() > worthAThread {
+		most = 16
+	}
 	return slices.Collect(slices.Chunk(members, min(max(entries/(1+c.dim*(c.rank+1)), 1), most)))
 }
 

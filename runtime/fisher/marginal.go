@@ -12,6 +12,7 @@ import (
 	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
+	"github.com/hbm-lang/hbm/runtime/work"
 )
 
 const (
@@ -32,6 +33,7 @@ type marginal struct {
 	*Population
 	theta, steps []float64
 	region       exact.Region
+	pilot        *exact.Quadrature
 }
 
 // newMarginal returns nil unless the latents are few and smooth, and θ is inside its bounds.
@@ -43,7 +45,7 @@ func (p *Population) newMarginal(theta, curvature []float64) (*marginal, error) 
 			return nil, err
 		}
 	}
-	m := &marginal{p, theta, make([]float64, d), exact.Region{Centre: theta}}
+	m := &marginal{Population: p, theta: theta, steps: make([]float64, d), region: exact.Region{Centre: theta}}
 	lower, upper := p.model.Bounds()
 	for k, x := range theta {
 		if m.steps[k] = slopeStep * min(spreadOf(curvature, theta, k), x-lower[k], upper[k]-x); m.steps[k] <= 0 {
@@ -61,6 +63,14 @@ func (m *marginal) information(ctx context.Context) (i surrogate.Figure, settled
 	var sets repeats
 	first := max(firstSets, simulate.CeilPower(8*float64(len(m.theta))))
 	settled, err = refine(m.Engine.Pool, first, maxSets, func(count int) (float64, error) {
+		if m.pilot == nil {
+			if m.pilot, err = m.quadrature(ctx, -1, m.Engine.Pool); err != nil {
+				return 0, err
+			}
+			if _, err := m.pilot.Focus(ctx, []exact.Region{m.region}); err != nil {
+				return 0, err
+			}
+		}
 		done := len(sets)
 		more, err := m.Engine.Pool.Each(ctx, "true information", count-done, func(k int) ([]float64, error) { return m.differentiate(ctx, done+k) })
 		if err != nil {
@@ -79,8 +89,8 @@ func (m *marginal) information(ctx context.Context) (i surrogate.Figure, settled
 	return widened(i, scaled(ruleError, i.Value)), settled, nil
 }
 
-// differentiate returns the score of one data set, and then its curvature, both for each unit.
-func (m *marginal) differentiate(ctx context.Context, set int) ([]float64, error) {
+// quadrature returns the likelihood of a simulated data set, not yet focused.
+func (m *marginal) quadrature(ctx context.Context, set int, pool *work.Pool) (*exact.Quadrature, error) {
 	units, err := m.simulated(ctx, random.Key(m.Engine.Seed, "information", uint64(set)))
 	if err != nil {
 		return nil, err
@@ -89,10 +99,19 @@ func (m *marginal) differentiate(ctx context.Context, set int) ([]float64, error
 	if err != nil || !integral.SuitsQuadrature() {
 		return nil, errors.Join(err, exact.ErrNoConvergence)
 	}
-	rule, d := integral.Quadrature(), len(m.theta)
-	if _, err := rule.Focus(ctx, []exact.Region{m.region}); err != nil {
+	return integral.Quadrature(pool), nil
+}
+
+// differentiate returns the score of one data set, and then its curvature, both for each unit.
+func (m *marginal) differentiate(ctx context.Context, set int) ([]float64, error) {
+	rule, err := m.quadrature(ctx, set, m.Engine.Pool.Inner())
+	if err == nil {
+		err = rule.Follow(ctx, m.pilot)
+	}
+	if err != nil {
 		return nil, err
 	}
+	d := len(m.theta)
 	out, gradient := make([]float64, d+d*d), make([]float64, d)
 	for k, step := range m.steps {
 		for _, move := range []float64{step, -step} {
@@ -112,7 +131,7 @@ func (m *marginal) differentiate(ctx context.Context, set int) ([]float64, error
 			}
 		}
 	}
-	floats.Scale(1/float64(units.Units()), out)
+	floats.Scale(1/float64(rule.Units()), out)
 	return out, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hbm-lang/hbm/backends/random"
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/plan"
@@ -14,7 +15,7 @@ import (
 )
 
 // The Sobol points in each design that stand for a law of the inputs: at first and at most, and the same
-// where each point costs a simulation.
+// where each point costs a simulation, or as much.
 const (
 	firstPoints, maxPoints                   = 128, 8192
 	firstSimulatedPoints, maxSimulatedPoints = 4, 64
@@ -117,8 +118,10 @@ func (p *Population) sizeForMoments(ctx context.Context, theta []float64) (most 
 	if err != nil {
 		return 0, err
 	}
+	const costlyPoint = 2e5
+	graph := set.Sources[0].Graph()
 	switch method, _ := set.Method(); {
-	case !set.Global():
+	case !set.Global() || ir.Work(ir.Covariate, graph.Mean, graph.Cov) > costlyPoint:
 		return maxSimulatedPoints, p.spread(firstSimulatedPoints)
 	case method == moments.Exact && d.Cohorts[0].Unit.Entry.Len == 1:
 		return maxPoints, p.spread(scorePoints)
@@ -128,8 +131,16 @@ func (p *Population) sizeForMoments(ctx context.Context, theta []float64) (most 
 
 // focus finds the moments of each design near θ.
 func (p *Population) focus(ctx context.Context, theta []float64) error {
+	const checkedPoints = 16
 	sets := make([]*moments.Set, len(p.Designs))
 	for r, d := range p.Designs {
+		// A rule that was checked on enough of the inputs holds for the rest.
+		if r > 0 && sets[r-1].Draws() == 0 && r*p.points >= checkedPoints {
+			if same, applies := sets[r-1].For(d); applies {
+				sets[r] = same
+				continue
+			}
+		}
 		var err error
 		if sets[r], err = p.Engine.For(d); err != nil {
 			return err

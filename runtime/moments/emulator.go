@@ -36,15 +36,9 @@ func newEmulator(l *local) *emulator {
 }
 
 // entries lists those of θ that the moments depend on.
-func (l *local) entries() (entries []int) {
+func (l *local) entries() []int {
 	forward := l.tally.bank.Forward
-	used := ir.Leaves(ir.Parameter, forward.Signal, forward.NoiseVariance)
-	for _, b := range l.cohort.Unit.Model.Blocks {
-		for i := 0; i < b.Leaf.Shape.Size() && slices.Contains(used, b.Leaf); i++ {
-			entries = append(entries, b.Offset+i)
-		}
-	}
-	return entries
+	return l.cohort.Unit.Model.EntriesBehind(forward.Signal, forward.NoiseVariance)
 }
 
 // affordable returns an error if the moments depend on too many parameters to be emulated.

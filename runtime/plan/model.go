@@ -130,6 +130,17 @@ func (m *Model) Leaves() []*ir.Node {
 	return leaves
 }
 
+// EntriesBehind lists the entries of θ in the blocks that the outputs depend on.
+func (m *Model) EntriesBehind(outputs ...*ir.Node) (entries []int) {
+	used := ir.Leaves(ir.Parameter, outputs...)
+	for _, b := range m.Blocks {
+		for i := 0; i < b.Leaf.Shape.Size() && slices.Contains(used, b.Leaf); i++ {
+			entries = append(entries, b.Offset+i)
+		}
+	}
+	return entries
+}
+
 // Values returns θ by leaf.
 func (m *Model) Values(theta []float64) ir.Values {
 	values := ir.Values{}

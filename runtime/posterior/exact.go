@@ -44,7 +44,7 @@ func (f *Fitter) newExactSource() (source, error) {
 	}
 	s := &integralSource{Integral: in, fitter: f, insists: f.insists}
 	if in.SuitsQuadrature() {
-		s.quadrature = in.Quadrature()
+		s.quadrature = in.Quadrature(f.Pool)
 	}
 	return s, nil
 }

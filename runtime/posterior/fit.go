@@ -151,12 +151,9 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 
 func (fit *Fit) draw(ctx context.Context, like likelihood.Func, draws int) (err error) {
 	l := fit.landscape
-	target, modes := l.target(like, fit.Likelihood), make([]sampler.Mode, len(l.peaks))
-	for i, p := range l.peaks {
-		modes[i] = p.Mode
-	}
+	target, modes := l.target(like, fit.Likelihood), l.modes()
 	if fit.Likelihood == Calibrated {
-		if modes, err = sampler.FindModes(ctx, target, l.modePoints()); err != nil {
+		if modes, err = sampler.FindModes(ctx, target, l.modePoints(), modes...); err != nil {
 			return err
 		}
 	}

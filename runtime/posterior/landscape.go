@@ -64,12 +64,16 @@ func (l *landscape) startCount() int {
 	return 16
 }
 
-// thinned keeps half of the starts where the likelihood is costly, and half still reach each orthant of the prior
-// twice over.
+// thinned keeps fewer starts where the likelihood is costly: half if they still reach each orthant of the prior
+// twice over, and a quarter if every evaluation takes a noticeable time.
 func (l *landscape) thinned(starts [][]float64) ([][]float64, error) {
-	const costly, fewDims = 1e6, 2
+	const costly, veryCostly, fewDims = 1e6, 1e8, 2
 	like, err := l.source.Likelihood(simulate.All)
-	if err == nil && l.Space.Dim <= fewDims && len(starts) == l.startCount() && like.Cost() > costly {
+	switch {
+	case err != nil || len(starts) < l.startCount():
+	case like.Cost() > veryCostly:
+		starts = starts[:1+len(starts)/4]
+	case like.Cost() > costly && l.Space.Dim <= fewDims:
 		starts = starts[:1+len(starts)/2]
 	}
 	return starts, err
@@ -97,12 +101,12 @@ func (l *landscape) locate(ctx context.Context) error {
 	if starts, err = l.source.Prepare(ctx, starts); err != nil {
 		return err
 	}
-	guides, err := l.guides(ctx)
+	guides, share, err := l.guides(ctx)
 	if err != nil {
 		return err
 	}
 	if len(guides) > 0 {
-		if err := l.climb(ctx, l.startsAround(guides)); !errors.Is(err, sampler.ErrNoSupport) {
+		if err := l.climb(ctx, l.follow(guides, share)); !errors.Is(err, sampler.ErrNoSupport) {
 			return err
 		}
 	}
@@ -123,15 +127,11 @@ func (l *landscape) recentre(ctx context.Context) error {
 	if l.source.Draws() > 0 || l.approximate != nil || l.exact != nil {
 		return nil
 	}
-	values := -l.Design.Missing
-	for _, c := range l.Design.Cohorts {
-		values += len(c.Units) * c.Unit.Entry.Len
-	}
-	space, start, err := l.Space.Centred(l.likelihood, values, l.peaks[0].X)
+	space, start, err := l.Space.Centred(l.likelihood, l.Design.Values(), l.peaks[0].X)
 	if space == nil || err != nil {
 		return err
 	}
-	l.Space = space
+	l.Space, l.peaks = space, nil
 	starts, err := space.Starts(l.key("starts"), l.startCount())
 	if err != nil {
 		return err
@@ -168,6 +168,14 @@ func (l *landscape) explain(theta []float64) error {
 	return plan.Unreliablef("the likelihood is zero or undefined at every start that was drawn from the prior, such as %s", l.Design.Model.Describe(theta))
 }
 
+func (l *landscape) modes() []sampler.Mode {
+	modes := make([]sampler.Mode, len(l.peaks))
+	for i, p := range l.peaks {
+		modes[i] = p.Mode
+	}
+	return modes
+}
+
 func (l *landscape) modePoints() [][]float64 {
 	points := make([][]float64, len(l.peaks))
 	for i, p := range l.peaks {
@@ -181,7 +189,7 @@ func (l *landscape) climb(ctx context.Context, starts [][]float64) (err error) {
 	if l.likelihood, err = l.source.Likelihood(simulate.All); err != nil {
 		return err
 	}
-	modes, err := sampler.FindModes(ctx, l.target(l.likelihood, "modes"), starts)
+	modes, err := sampler.FindModes(ctx, l.target(l.likelihood, "modes"), starts, l.modes()...)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/sampler"
+	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
 const (
@@ -56,13 +57,16 @@ func (l *landscape) search(ctx context.Context) error {
 	return nil
 }
 
-// searchSurrogate climbs from those modes of the surrogate that are new. Far from the data a coarse quadrature
+// searchSurrogate climbs from those modes of the surrogate that are new, if it is the cheaper. Far from the data a coarse quadrature
 // is too rough to be scanned itself.
 func (l *landscape) searchSurrogate(ctx context.Context) error {
 	const apart = 3 // standard deviations
 	guide, err := l.newLandscape(false)
-	if err != nil || !guide.source.Everywhere() || guide.locate(ctx) != nil {
-		return ctx.Err() // the exact likelihood does not need the surrogate to exist
+	if err != nil || !guide.source.Everywhere() {
+		return nil // the exact likelihood does not need the surrogate to exist
+	}
+	if like, err := guide.source.Likelihood(simulate.All); err != nil || like.Cost() > l.likelihood.Cost() || guide.locate(ctx) != nil {
+		return ctx.Err()
 	}
 	starts := l.modePoints()
 	for _, p := range guide.peaks {
@@ -90,11 +94,7 @@ func (l *landscape) scan(ctx context.Context, round, count int) error {
 		points[i] = slices.Clone(l.peaks[0].X)
 		points[i][coordinate] = drawn
 	}
-	modes := make([]sampler.Mode, len(l.peaks))
-	for i, p := range l.peaks {
-		modes[i] = p.Mode
-	}
-	starts, err := sampler.Scan(ctx, l.target(l.likelihood, "modes"), modes, points, 4<<min(round, 3))
+	starts, err := sampler.Scan(ctx, l.target(l.likelihood, "modes"), l.modes(), points, 4<<min(round, 3))
 	if err != nil || len(starts) == 0 {
 		return err
 	}

@@ -32,8 +32,9 @@ const (
 
 // FindModes climbs from every start and returns the distinct modes, by falling
 // mass. Starts that stall far below the best are dropped, so modes of no
-// weight may be missing.
-func FindModes(ctx context.Context, t Target, starts [][]float64) ([]Mode, error) {
+// weight may be missing. A start that lies near one of the expected modes
+// climbs with that mode's covariance.
+func FindModes(ctx context.Context, t Target, starts [][]float64, expected ...Mode) ([]Mode, error) {
 	if t.Dim < 1 {
 		return nil, errors.New("there are no parameters to find a mode of")
 	}
@@ -41,6 +42,9 @@ func FindModes(ctx context.Context, t Target, starts [][]float64) ([]Mode, error
 	scale := spread(starts, t.Dim)
 	for _, x := range starts {
 		s.scouts = append(s.scouts, scout{x: x, scale: scale})
+	}
+	for _, m := range slices.Backward(expected) {
+		s.expect(m)
 	}
 	for round := 0; round < searchRounds && len(s.scouts) > 0; round++ {
 		if err := s.advance(ctx, round); err != nil {
@@ -59,6 +63,17 @@ func FindModes(ctx context.Context, t Target, starts [][]float64) ([]Mode, error
 	}
 	slices.SortStableFunc(modes, func(a, b Mode) int { return cmp.Compare(b.LogMass, a.LogMass) })
 	return modes, nil
+}
+
+// expect gives a mode's covariance to the scouts that are near it.
+func (s *modeSearch) expect(m Mode) {
+	const near = 12 // standard deviations, in a typical direction
+	metric, scale, gap := factorise(m.Covariance), standardDeviations(m.Covariance), make([]float64, s.Dim)
+	for i, sc := range s.scouts {
+		if metric.solve(floats.SubTo(gap, sc.x, m.X)); floats.Dot(gap, gap) < near*near*float64(s.Dim) {
+			s.scouts[i].metric, s.scouts[i].scale = metric, scale
+		}
+	}
 }
 
 // spread returns a third of the interquartile range of each coordinate, or 1 where that is 0.
@@ -80,6 +95,7 @@ func spread(starts [][]float64, dim int) []float64 {
 // scout is one start on its way up.
 type scout struct {
 	x, scale []float64
+	metric   *factor // for its first round, or nil
 	value    float64
 	pace     float64 // the gain in the second half of the last round; 0 once it has arrived
 }
@@ -114,6 +130,7 @@ func (s *modeSearch) advance(ctx context.Context, round int) error {
 	half := (8 + min(s.Dim, 30)) << round
 	results, err := s.each(ctx, fmt.Sprintf("finding modes, round %d", round+1), len(s.scouts), func(i int, e *evaluator) []float64 {
 		c := newClimber(e, s.scouts[i].x, s.scouts[i].scale)
+		c.metric = s.scouts[i].metric
 		leg := func() (arrived bool) {
 			spent, home := c.after(half), false
 			return c.climb(nearSummit, func() bool {

@@ -61,9 +61,7 @@ func NewBank(unit *plan.Unit, key uint64, quasi bool) (*Bank, error) {
 
 // Tilted returns a bank of weighted draws from a wider law, which stores none.
 func (b *Bank) Tilted(tilt *Tilt) *Bank {
-	stream := *b.Stream
-	stream.tilt = tilt
-	return &Bank{Unit: b.Unit, Forward: b.Forward, Features: b.Features, Stream: &stream}
+	return &Bank{Unit: b.Unit, Forward: b.Forward, Features: b.Features, Stream: b.Stream.with(b.Stream.key, tilt)}
 }
 
 // Stores reports whether the bank keeps its features.

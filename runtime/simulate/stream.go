@@ -23,6 +23,9 @@ type Stream struct {
 	quasi [][]sobolEntry
 	dims  int
 	tilt  *Tilt // nil if the draws follow their own law
+	// Scrambling is costly, so the points are made when they are first read, and the forks are kept.
+	sobol func() *random.Sobol
+	forks sync.Map
 }
 
 type sobolEntry struct{ entry, dim int }
@@ -30,7 +33,7 @@ type sobolEntry struct{ entry, dim int }
 // NewStream returns a stream for the leaves. If quasi is set, their leading entries take the
 // coordinates of scrambled Sobol points, in turn.
 func NewStream(key uint64, leaves []*ir.Node, quasi bool) *Stream {
-	s := &Stream{key: key, leaves: leaves, quasi: make([][]sobolEntry, len(leaves))}
+	s := &Stream{leaves: leaves, quasi: make([][]sobolEntry, len(leaves))}
 	for rank := 0; quasi && rank < sobolDims; rank++ {
 		for i, leaf := range leaves {
 			leading := leaf.Op.(*ir.Leaf).Leading
@@ -45,14 +48,22 @@ func NewStream(key uint64, leaves []*ir.Node, quasi bool) *Stream {
 			s.dims++
 		}
 	}
-	return s
+	return s.with(key, nil)
+}
+
+// with returns a stream for the same leaves.
+func (s *Stream) with(key uint64, tilt *Tilt) *Stream {
+	sobol := sync.OnceValue(func() *random.Sobol { return random.NewSobol(key, s.dims) })
+	return &Stream{key: key, leaves: s.leaves, quasi: s.quasi, dims: s.dims, tilt: tilt, sobol: sobol}
 }
 
 // Fork returns an independent stream for the same leaves.
 func (s *Stream) Fork(index int) *Stream {
-	fork := *s
-	fork.key = random.Key(s.key, "fork", uint64(index))
-	return &fork
+	fork, known := s.forks.Load(index)
+	if !known {
+		fork, _ = s.forks.LoadOrStore(index, s.with(random.Key(s.key, "fork", uint64(index)), s.tilt))
+	}
+	return fork.(*Stream)
 }
 
 // Dims returns the number of entries that take Sobol points.
@@ -70,15 +81,9 @@ func (s *Stream) Wide() ir.Substitution {
 // Reader makes the draws of a stream, a block at a time. It serves one goroutine.
 type Reader struct {
 	*Stream
-	sobol func() *random.Sobol
 	// The block at hand begins at first.
 	first                     int
 	leading, weights, scratch []float64
-}
-
-func (s *Stream) newReader() *Reader {
-	// Scrambling is costly, and a machine that reads stored draws never asks for it.
-	return &Reader{Stream: s, sobol: sync.OnceValue(func() *random.Sobol { return random.NewSobol(s.key, s.dims) })}
 }
 
 // Leading returns the Sobol coordinates of some draws, as [coordinate][draw], and their weights. The next call
@@ -130,7 +135,7 @@ func (r *Reader) source(leaf int) lanes.Source {
 
 // Feed makes member k of the machine's batch draw k of the stream.
 func (s *Stream) Feed(m *lanes.Machine) *Reader {
-	r := s.newReader()
+	r := &Reader{Stream: s}
 	for i, leaf := range s.leaves {
 		m.Feed(leaf.Batched(), r.source(i))
 	}
@@ -139,7 +144,7 @@ func (s *Stream) Feed(m *lanes.Machine) *Reader {
 
 // At returns one draw.
 func (s *Stream) At(draw int) ir.Values {
-	r, values := s.newReader(), ir.Values{}
+	r, values := &Reader{Stream: s}, ir.Values{}
 	for i, leaf := range s.leaves {
 		values[leaf] = make([]float64, leaf.Shape.Size())
 		r.source(i)(values[leaf], draw, 1)

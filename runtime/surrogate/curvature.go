@@ -50,11 +50,23 @@ func (s *slopes) outer(a, b *ir.Node, dims ...*ir.Dim) *ir.Node {
 // score returns ∂μᵀ·w + ½ wᵀ·∂Σ·w − ½ tr(Σ⁻¹·∂Σ), where w = Σ⁻¹·(x − μ).
 func (s *slopes) score(x *ir.Node) *ir.Node {
 	u, w := s.unit, s.solve(s.residual(x))
-	pulled := s.covSlope.Mul(w)
-	if !s.independent() {
-		pulled = ir.Contract(s.covSlope, w.Rename(u.Entry, u.Pair), u.Pair)
+	// Only the entries of θ that move Σ need a product with a matrix.
+	covSlope, moving := s.covSlope, s.along
+	var positions *ir.Node
+	if entries := u.Model.EntriesBehind(s.cov); len(entries) > 0 && 2*len(entries) <= s.along.Len {
+		moving = ir.NewDim("parameter", len(entries), ir.Direction)
+		positions = x.Graph.Tabulate(moving, func(k int) float64 { return float64(entries[k]) })
+		covSlope = covSlope.Take(s.along, positions)
 	}
-	return ir.Contract(s.meanSlope.Add(pulled.Times(0.5)), w, u.Entry).Sub(s.trace(s.covSlope).Times(0.5)).Expand(s.along)
+	pulled := covSlope.Mul(w)
+	if !s.independent() {
+		pulled = ir.Contract(covSlope, w.Rename(u.Entry, u.Pair), u.Pair)
+	}
+	ofSpread := ir.Contract(pulled, w, u.Entry).Sub(s.trace(covSlope)).Times(0.5)
+	if positions != nil {
+		ofSpread = ofSpread.Put(s.along, positions, moving)
+	}
+	return ir.Contract(s.meanSlope, w, u.Entry).Add(ofSpread).Expand(s.along)
 }
 
 type curvatureKey struct{ total *ir.Node }

@@ -2,18 +2,17 @@ package surrogate
 
 import (
 	"context"
+	"maps"
 	"math"
 	"math/bits"
 	"sort"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/hbm-lang/hbm/backends/closedform"
-	"github.com/hbm-lang/hbm/backends/lanes"
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
-	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
@@ -21,31 +20,22 @@ import (
 // draws visit the groups in proportion to their sizes.
 type scoreTally struct {
 	*Surrogate
-	index   int
-	cohort  *design.Cohort
-	theta   []float64
-	bank    *simulate.Bank
-	program *lanes.Program
-	cost    float64
+	index  int
+	cohort *design.Cohort
+	theta  []float64
+	bank   *simulate.Bank
+	*scorer
+	cost float64
 	// cumulative holds the running total of the groups' sizes, and longVisit the most draws in a run.
 	cumulative []float64
 	longVisit  int
 
+	// prepared holds what the scorer's set-up gives for each group, if that is worth keeping.
+	prepared []func() ([][]float64, error)
+
 	// sums holds the number of draws, the products of the scores, and the squares of those with little weight.
 	sums  simulate.Sums
 	draws int
-}
-
-// The outputs of a tally's program.
-const (
-	ofProducts = iota
-	ofFarSquares
-	ofEachDraw
-)
-
-type scoreKey struct {
-	slopes *slopes
-	stored *closedform.Features
 }
 
 const (
@@ -68,24 +58,31 @@ func (s *Surrogate) newScoreTally(k int, theta []float64) (*scoreTally, error) {
 }
 
 // drawFrom starts the tally afresh on the draws of a bank.
-func (t *scoreTally) drawFrom(bank *simulate.Bank) error {
-	u := t.cohort.Unit
-	sl, err := slopesOf(u, t.Sources[t.index].Graph())
-	if err != nil {
+func (t *scoreTally) drawFrom(bank *simulate.Bank) (err error) {
+	t.bank, t.sums, t.draws = bank, simulate.Sums{}, 0
+	if t.scorer, err = scorerOf(t.Sources[t.index].Graph(), bank); err != nil {
 		return err
 	}
-	key := scoreKey{slopes: sl}
-	if bank.Stores() {
-		key.stored = bank.Features
+	const maxKept = 1 << 22
+	beginning := visitCost + 2*float64(t.size)
+	if t.size*len(t.cohort.Groups) > maxKept {
+		beginning += t.setUpCost
+	} else if t.prepared == nil {
+		byCase := t.ByCase(t.index, simulate.All)
+		for group := range t.cohort.Groups {
+			t.prepared = append(t.prepared, sync.OnceValues(func() ([][]float64, error) { return t.prepare(t.leavesOf(group, byCase)) }))
+		}
 	}
-	t.bank, t.sums, t.draws = bank, simulate.Sums{}, 0
-	t.longVisit = simulate.CeilPower(4 * (visitCost + ir.Work(ir.Supplied, sl.meanSlope, sl.covSlope, sl.logDet)) / t.cost)
-	t.program, err = plan.Keep(u, key, func() (*lanes.Program, error) {
-		score := sl.score(bank.Wide(bank.Forward.Sample)[0])
-		weighted, far := score.Mul(u.Weight), u.Weight.Less(u.Model.Graph.Number(simulate.FarWeight))
-		return lanes.Compile(sl.outer(weighted, score, ir.Batch), ir.Contract(weighted.Mul(score), far, ir.Batch), score)
-	})
-	return err
+	t.longVisit = simulate.CeilPower(4 * beginning / t.cost)
+	return nil
+}
+
+// leavesOf returns θ, and a group's inputs, tables and mask.
+func (t *scoreTally) leavesOf(group int, byCase ir.Values) ir.Values {
+	leaves := design.At(byCase, t.cohort.Groups[group].Case)
+	maps.Copy(leaves, t.Model.Values(t.theta))
+	leaves[t.cohort.Unit.Present] = t.cohort.Mask(group)
+	return leaves
 }
 
 // visit returns the group that a draw belongs to, and where its run ends. Runs of one length follow a shifted van
@@ -101,22 +98,32 @@ func (t *scoreTally) visit(replicate, draw int) (group, end int) {
 	return group, (draw/length + 1) * length
 }
 
-// run returns the sums over a span. It shows each block of draws to look, unless that is nil.
-func (t *scoreTally) run(span simulate.Span, byCase ir.Values, look func(scores, coordinates, weights []float64)) ([]float64, error) {
+// run returns the sums over a span, for the moments without one replicate or with [simulate.All]. It shows each
+// block of draws to look, unless that is nil.
+func (t *scoreTally) run(span simulate.Span, without int, byCase ir.Values, look func(scores, coordinates, weights []float64)) ([]float64, error) {
 	m, d := t.program.Borrow(), len(t.theta)
 	defer m.Release()
-	t.Model.Bind(m, t.theta)
 	reader, failure := t.bank.Feed(m, span)
 	m.Feed(t.cohort.Unit.Weight, reader.Weights)
 	sums := make([]float64, 1+d*d+d)
 	sums[0] = float64(span.To - span.From)
 	for part := span; part.From < span.To; part.From = part.To {
 		group, end := t.visit(span.Replicate, part.From)
-		leaves := design.At(byCase, t.cohort.Groups[group].Case)
+		leaves := t.leavesOf(group, byCase)
+		prepare := func() ([][]float64, error) { return t.prepare(leaves) }
+		if without == simulate.All && t.prepared != nil {
+			prepare = t.prepared[group]
+		}
+		prepared, err := prepare()
+		if err != nil {
+			return nil, err
+		}
 		m.BindAll(leaves)
-		m.Bind(t.cohort.Unit.Present, t.cohort.Mask(group))
+		for i, leaf := range t.given {
+			m.Bind(leaf, prepared[i])
+		}
 		part.To = min(end, span.To)
-		err := m.RunRange(part.From, part.To, func(first, width int) {
+		err = m.RunRange(part.From, part.To, func(first, width int) {
 			if look != nil {
 				coordinates, weights := reader.Leading(first, width)
 				look(m.Output(ofEachDraw), coordinates, weights)
@@ -149,7 +156,7 @@ func (t *scoreTally) extend(ctx context.Context, draws int) error {
 	if err := t.bank.Extend(ctx, t.Engine.Pool, draws); err != nil {
 		return err
 	}
-	return t.sums.Add(ctx, t.Engine.Pool, "score variance", spans, func(span simulate.Span) ([]float64, error) { return t.run(span, byCase, nil) })
+	return t.sums.Add(ctx, t.Engine.Pool, "score variance", spans, func(span simulate.Span) ([]float64, error) { return t.run(span, simulate.All, byCase, nil) })
 }
 
 // average adds the cohort's share of J, from sums that run returned, to total.
@@ -159,7 +166,7 @@ func (t *scoreTally) average(total, sums []float64) {
 
 // probe adds the cohort's share of a rough J to total, on the same few draws for any version of the moments.
 func (t *scoreTally) probe(total []float64, without int) error {
-	sums, err := t.run(simulate.Span{To: simulate.CeilPower(min(max(1e8/t.cost, 32), 1024))}, t.ByCase(t.index, without), nil)
+	sums, err := t.run(simulate.Span{To: simulate.CeilPower(min(max(1e8/t.cost, 32), 1024))}, without, t.ByCase(t.index, without), nil)
 	if err == nil {
 		t.average(total, sums)
 	}

@@ -31,7 +31,7 @@ func (s scoring) tilted(ctx context.Context) (*scoring, error) {
 	tilted.tallies = nil
 	for _, t := range s.tallies {
 		own := *t
-		tilt, err := t.learnTilt(ctx, j.Value)
+		tilt, err := t.learnTilt(ctx, emphasis(j))
 		if tilt != nil {
 			found, err = true, own.drawFrom(t.bank.Tilted(tilt))
 		} else {
@@ -48,23 +48,36 @@ func (s scoring) tilted(ctx context.Context) (*scoring, error) {
 	return &tilted, nil
 }
 
+// emphasis returns a factor for each entry of the squared score, such that their sum has a mean of 1. The entries
+// whose means are least accurate count most.
+func emphasis(j simulate.Jackknife) []float64 {
+	d, errs := side(j.Value), j.Error()
+	factors, total := make([]float64, d), 0.0
+	for k := range factors {
+		if variance := j.Value[k*(d+1)]; variance > 0 {
+			relative := errs[k*(d+1)] / variance
+			factors[k], total = relative*relative/variance, total+relative*relative
+		}
+	}
+	floats.Scale(1/total, factors)
+	return factors
+}
+
 // learnTilt goes over the first draws again, and weighs each by its squared score.
-func (t *scoreTally) learnTilt(ctx context.Context, j []float64) (*simulate.Tilt, error) {
+func (t *scoreTally) learnTilt(ctx context.Context, emphasis []float64) (*simulate.Tilt, error) {
 	if t.bank.Stores() && t.Engine.Revisits && simulate.Cost(t.bank.Features.Nodes...) > sharedCost {
 		return nil, nil
 	}
-	d, dims, byCase := len(t.theta), t.bank.Stream.Dims(), t.ByCase(t.index, simulate.All)
+	dims, byCase := t.bank.Stream.Dims(), t.ByCase(t.index, simulate.All)
 	var sums simulate.Sums // of the weights, their squares, and the weighted products of the coordinates
 	spans := simulate.Spans(0, min(max(t.draws, tiltDraws), 4*tiltDraws), t.cost, 0)
 	err := sums.Add(ctx, t.Engine.Pool, "tails of the score", spans, func(span simulate.Span) ([]float64, error) {
 		totals, products := make([]float64, 2+dims*dims), make([]float64, dims*dims)
-		_, err := t.run(span, byCase, func(scores, coordinates, weights []float64) {
+		_, err := t.run(span, simulate.All, byCase, func(scores, coordinates, weights []float64) {
 			width := len(weights)
 			pulls, pulled := make([]float64, width), make([]float64, len(coordinates))
 			for at, score := range scores {
-				if variance := j[at/width*(d+1)]; variance > 0 {
-					pulls[at%width] = min(pulls[at%width]+score*score/variance/float64(d), greatestPull)
-				}
+				pulls[at%width] = min(pulls[at%width]+emphasis[at/width]*score*score, greatestPull)
 			}
 			vec.Binary(vec.Mul, pulled, vec.Dense(coordinates, width), vec.Dense(pulls, 0), dims, width)
 			vec.Dots(products, dims, pulled, width, coordinates, width, dims, dims, width)

@@ -27,7 +27,8 @@ type Pool struct {
 	// Shard needs a Journal.
 	Shard Shard
 
-	outer *Pool // of an inner pool
+	outer *Pool        // of an inner pool
+	hired atomic.Int64 // threads at work, beside the caller's
 	trail
 	team
 }
@@ -64,7 +65,11 @@ func (p *Pool) each(ctx context.Context, label string, n int, job func(i int) ([
 	p.report(label, 0, n)
 	var helpers errgroup.Group
 	for range min(p.Threads, n) - 1 {
-		helpers.Go(worker)
+		p.hired.Add(1)
+		helpers.Go(func() error {
+			defer p.hired.Add(-1)
+			return worker()
+		})
 	}
 	errs = append(errs, worker(), helpers.Wait())
 	for _, err := range errs {
@@ -73,6 +78,27 @@ func (p *Pool) each(ctx context.Context, label string, n int, job func(i int) ([
 		}
 	}
 	return results, nil
+}
+
+// Spread runs job(0), …, job(n−1), which must not touch each other's data. It is for work whose result is more than
+// numbers, and so is neither kept nor divided among shards. Inside a job it takes only the threads that are idle.
+func (p *Pool) Spread(ctx context.Context, n int, job func(i int) error) error {
+	spread := &Pool{Threads: 1}
+	for spread.Threads < n && p.hire() {
+		spread.Threads++
+		defer p.hired.Add(-1)
+	}
+	_, err := spread.each(ctx, "", n, func(i int) ([]float64, error) { return nil, job(i) })
+	return err
+}
+
+// hire takes a thread beside the caller's, if one is idle.
+func (p *Pool) hire() bool {
+	if int(p.hired.Add(1)) < p.Threads {
+		return true
+	}
+	p.hired.Add(-1)
+	return false
 }
 
 func (p *Pool) report(label string, done, total int) {

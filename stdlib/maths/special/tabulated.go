@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// A table has tableCells cells of cellWidth around z = 0, each with a Chebyshev series of cellTerms terms.
-	tableCells, cellTerms = 32, 10
-	cellWidth             = 0.5
+	// A table has sideCells cells on each side of z = 0, each with a Chebyshev series of cellTerms terms. The
+	// first fineCells have a width of fineWidth, and the rest of coarseWidth.
+	sideCells, fineCells, cellTerms = 26, 16, 10
+	fineWidth, coarseWidth          = 0.5, 3
 	// cellTolerance bounds the last term of a series, as a share of the function's size.
 	cellTolerance = 1e-10
 )
@@ -54,7 +55,7 @@ type cell struct {
 
 // table holds the cells for one value of the shapes.
 type table struct {
-	cells  [tableCells]cell
+	cells  [2][sideCells]cell
 	kernel ir.Kernel
 	// at holds the arguments of the kernel, and out its result.
 	at  [][]float64
@@ -67,12 +68,13 @@ func (t *table) exact(z float64) float64 {
 	return t.out[0]
 }
 
-func (t *table) fill(index int) {
-	c, size := &t.cells[index], 1.0
+// fill finds the series from one end of a cell to the other.
+func (t *table) fill(c *cell, from, to float64) {
+	size := 1.0
 	*c = cell{known: true}
 	for node := range cellTerms {
 		u := math.Cos(math.Pi * (float64(node) + 0.5) / cellTerms)
-		value := t.exact((float64(index) - tableCells/2 + (1+u)/2) * cellWidth)
+		value := t.exact(from + (to-from)*(1+u)/2)
 		size = max(size, math.Abs(value))
 		for k, now, before := 0, 1.0, u; k < cellTerms; k, now, before = k+1, 2*u*now-before, now {
 			c.terms[k] += 2.0 / cellTerms * value * now
@@ -82,14 +84,18 @@ func (t *table) fill(index int) {
 }
 
 func (t *table) value(z float64) float64 {
-	place := z/cellWidth + tableCells/2
-	if !(place >= 0 && place < tableCells) {
+	place, width, side := math.Abs(z)/fineWidth, fineWidth, math.Float64bits(z)>>63
+	if place >= fineCells {
+		place, width = fineCells+(math.Abs(z)-fineCells*fineWidth)/coarseWidth, coarseWidth
+	}
+	if !(place < sideCells) {
 		return t.exact(z)
 	}
 	index := int(place)
-	c := &t.cells[index]
+	c := &t.cells[side][index]
 	if !c.known {
-		t.fill(index)
+		start := fineWidth*float64(min(index, fineCells)) + coarseWidth*float64(max(index-fineCells, 0))
+		t.fill(c, math.Copysign(start, z), math.Copysign(start+width, z))
 	}
 	if !c.accurate {
 		return t.exact(z)
