@@ -140,6 +140,7 @@ func (f *surfaceFit) solve() bool {
 	for t := range n {
 		gram[t*n+t] *= 1 + ridge
 	}
+	f.discountMeanSlopes(gram, pulled)
 	var factor mat.Cholesky
 	if !factor.Factorize(mat.NewSymDense(n, gram)) {
 		return false
@@ -150,6 +151,21 @@ func (f *surfaceFit) solve() bool {
 		f.sizes[t] = math.Abs(c) * factor.RawU().At(t, t)
 	}
 	return true
+}
+
+// discountMeanSlopes takes most of the weight off each variable's mean slope, so that the values settle it. The
+// gradient of a quadrature is itself a quadrature, and may differ by a constant from the slope of the values.
+func (f *surfaceFit) discountMeanSlopes(gram, pulled []float64) {
+	const discount = 0.98
+	n, rows, weights := f.Len(), len(f.target), f.columns[:len(f.nodes)]
+	share, means := -discount/floats.Dot(weights, weights), make([]float64, n)
+	for first := len(weights); first < rows; first += len(weights) {
+		vec.Dots(means, n, weights, rows, f.columns[first:], rows, 1, n, len(weights))
+		floats.AddScaled(pulled, share*floats.Dot(weights, f.target[first:][:len(weights)]), means)
+		for t, mean := range means {
+			floats.AddScaled(gram[t*n+t:][:n-t], share*mean, means[t:])
+		}
+	}
 }
 
 // grow adds multiples of the terms until there are so many, and reports whether it added any. A multiple is
