@@ -33,11 +33,20 @@ type Law struct {
 	Outcomes int
 	// Chart gives free coordinates to a law that lives on a curved set.
 	Chart *Chart
+	// Chain is set by a Gauss–Markov process.
+	Chain *Chain
 	// Lifetime is set by a law of a time and a status.
 	Lifetime *Lifetime
 	// Process is set by a law of random measures, and From by the law of a draw from one.
 	Process *Process
 	From    *Measure
+}
+
+// Chain writes a draw as Scale·z, where z[i] = Decay[i]·z[i−1] + √Variance[i]·e[i] for standard normals e, and
+// the first has no Decay.
+type Chain struct {
+	Along                  *Dim
+	Decay, Variance, Scale *Node
 }
 
 // Lifetime describes a right-censored time to an event, whose cumulative hazard is Risk·Cumulative.

@@ -52,7 +52,7 @@ func Of(x *ir.Node, ix Index) (Moments, bool) {
 	z := Stack(noise)
 	n, p := z.Entry.Len, ix.Entry.Len
 	switch degree := ir.Degree(ir.Noise, x); {
-	case degree == 1 && n*p <= maxLoadings:
+	case degree == 1 && (n*p <= maxLoadings || p*p > maxLoadings/16): // nor could simulation hold so large a covariance
 		return z.Through(z.Of(x), ix, Spread{Mean: x.Graph.Number(0)}), true
 	case degree == 2 && n <= maxHessian/n/p:
 		return affordable(func() (Moments, bool) { return quadratic(z.Of(x), ix, z), true })

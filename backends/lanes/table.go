@@ -37,8 +37,8 @@ func (m *Machine) forget(leaf *ir.Node) {
 }
 
 // maxStored bounds the entries, for each member, of a value that is stored in place of being recomputed,
-// unless the members' own data are longer.
-const maxStored = 256
+// unless the members' own data are longer. A value that takes laborious operations an entry may be that many times longer.
+const maxStored, laborious = 256, 32
 
 // Repeated is a program that runs over the same table for many parameter values. What runs over the
 // batch and does not depend on parameters is computed once, and stored in the table.
@@ -58,8 +58,11 @@ func CompileRepeated(outputs ...*ir.Node) (*Repeated, error) {
 	}
 	fixed := ir.Frontier(ir.Supplied, func(n *ir.Node) bool {
 		size := n.Shape.Size()
-		return !n.DependsOn(ir.Parameter) && (inBatch(n) || reduces(n)) &&
-			size <= limit && ir.Work(ir.Supplied, n) > 2*float64(size)
+		if n.DependsOn(ir.Parameter) || !inBatch(n) && !reduces(n) || size > laborious*limit {
+			return false
+		}
+		work := ir.Work(ir.Supplied, n) / float64(size)
+		return work > laborious || work > 2 && size <= limit
 	}, outputs...)
 	r, with := &Repeated{}, ir.Substitution{}
 	for _, n := range fixed {

@@ -33,6 +33,9 @@ func (f *Fitter) Plan(name string) ([]result.Step, error) {
 	graph := s.Sources[last].Graph()
 	forward, _ := unit.Forward()
 	steps := []result.Step{{Name: "moments", Detail: method}, costs("each parameter value", ir.Parameter, graph.Mean, graph.Cov, graph.Noise)}
+	if density := s.AsSeries(last); density != nil {
+		steps[1] = costs("each parameter value", ir.Parameter, density)
+	}
 	steps = append(steps, costs("each draw", ir.Random, forward.Sample))
 	if in, err := exact.New(f.Design); name != Exact && err == nil {
 		steps = append(steps, result.Step{Name: `likelihood = "exact"`, Detail: planIntegral(in)[0].Detail})

@@ -72,6 +72,8 @@ func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Contex
 	alone := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}, study: s}
 	if s.pilot.approximate == nil {
 		return alone.Fit
+	} else if alone.surrogateIsExact() {
+		return alone.fitOnce()
 	}
 	set, applies := s.pilot.surrogate.For(d)
 	if !applies {
@@ -85,6 +87,19 @@ func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Contex
 		fit, err := sharing.Fit(ctx, name, draws)
 		if errors.Is(err, errBeyondStudy) {
 			return alone.Fit(ctx, name, draws)
+		}
+		return fit, err
+	}
+}
+
+// fitOnce is Fit for a model whose surrogate is exact, so that all likelihoods but the limit give one posterior.
+func (f *Fitter) fitOnce() func(ctx context.Context, name string, draws int) (*Fit, error) {
+	var fit *Fit
+	return func(ctx context.Context, name string, draws int) (_ *Fit, err error) {
+		if name == BvM {
+			return f.Fit(ctx, name, draws)
+		} else if fit == nil {
+			fit, err = f.Fit(ctx, Exact, draws)
 		}
 		return fit, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/plan"
+	"github.com/hbm-lang/hbm/runtime/series"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
@@ -55,6 +56,10 @@ func densitiesOf(u *plan.Unit, graph *moments.Graph) (*densities, error) {
 func (s *Surrogate) Likelihood(without int) (*likelihood.Sum, error) {
 	sum := &likelihood.Sum{}
 	for k, c := range s.Cohorts {
+		if density := s.AsSeries(k); density != nil {
+			sum.AddUnits(c, density)
+			continue
+		}
 		d, err := densitiesOf(c.Unit, s.Sources[k].Graph())
 		if err != nil {
 			return nil, err
@@ -73,6 +78,22 @@ func (s *Surrogate) Likelihood(without int) (*likelihood.Sum, error) {
 		sum.Add(c.Unit, wide.Of(d.ofGroup).Sum(ir.Batch), table)
 	}
 	return sum, nil
+}
+
+// AsSeries returns the density of a cohort's unit as a sparse series, or nil unless that is the quicker.
+func (s *Surrogate) AsSeries(cohort int) *ir.Node {
+	c := s.Cohorts[cohort]
+	sparse := series.Of(c.Unit)
+	d, err := densitiesOf(c.Unit, s.Sources[cohort].Graph())
+	if sparse == nil || err != nil {
+		return nil
+	}
+	// What the inputs and the missing values move is done again for each group.
+	dense := ir.Work(ir.Parameter, d.ofUnit) + float64(len(c.Groups)-1)*ir.Work(ir.Covariate|ir.Observed, d.logDet)
+	if cost, err := sparse.Cost(c); err != nil || cost > dense {
+		return nil
+	}
+	return sparse.Density
 }
 
 // statistics holds each group's mean and its sums of products around it, as [entry][group].

@@ -3,6 +3,8 @@
 package paths
 
 import (
+	"slices"
+
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/stdlib/internal/guard"
 	"github.com/hbm-lang/hbm/stdlib/linear"
@@ -62,8 +64,22 @@ func brownian(name string, t *ir.Axis, free ends) *ir.Law {
 	g, walk, scale := t.Start.Graph, newWalk(t.Dim, free), t.Step().Sqrt()
 	return &ir.Law{
 		Name: name, Shape: ir.Shape{t.Dim}, Event: ir.Shape{t.Dim},
-		Draw: func(shape ir.Shape) *ir.Node { return walk.draw(g, shape).Mul(scale) },
+		Draw:  func(shape ir.Shape) *ir.Node { return walk.draw(g, shape).Mul(scale) },
+		Chain: brownianChain(t.Dim, free, scale),
 	}
+}
+
+// brownianChain gives a fixed end a variable that nothing reads. A bridge shrinks by its share of the steps that are left.
+func brownianChain(d *ir.Dim, free ends, scale *ir.Node) *ir.Chain {
+	g, last := scale.Graph, d.Len-1
+	random, decay, variance := make([]float64, d.Len), make([]float64, d.Len), slices.Repeat([]float64{1}, d.Len)
+	for i := 1; i < last || i == last && free&freeEnd != 0; i++ {
+		if random[i] = 1; free&freeEnd == 0 {
+			variance[i] = float64(last-i) / float64(last-i+1)
+		}
+		decay[i] = random[i-1] * variance[i]
+	}
+	return &ir.Chain{Along: d, Decay: g.Constant(decay, d), Variance: g.Constant(variance, d), Scale: g.Constant(random, d).Mul(scale)}
 }
 
 // ornsteinUhlenbeck runs x[i] = ρ·x[i−1] + √(1 − ρ²)·e[i], with ρ = exp(−rate·step). The e are the steps
@@ -73,13 +89,15 @@ func ornsteinUhlenbeck(t *ir.Axis, rate, sd *ir.Node) *ir.Law {
 	decay := guard.Positive(rate, "the rate of ornstein_uhlenbeck").Mul(t.Step()).Neg()
 	sd = guard.NonNegative(sd, "the sd of ornstein_uhlenbeck")
 	later := g.Tabulate(t.Dim, func(i int) float64 { return float64(min(i, 1)) })
-	spread := ir.Select(later, decay.Times(2).Expm1().Neg().Sqrt(), g.Number(1))
+	fresh := decay.Times(2).Expm1().Neg()
+	spread := ir.Select(later, fresh.Sqrt(), g.Number(1))
 	walk, steps := newWalk(t.Dim, freeStart|freeEnd), increments(t.Dim)
 	return &ir.Law{
 		Name: "ornstein_uhlenbeck", Shape: shape, Event: ir.Shape{t.Dim},
 		Draw: func(shape ir.Shape) *ir.Node {
 			return linear.Scan(steps.Of(walk.draw(g, shape)).Mul(spread), decay.Exp(), t.Dim).Mul(sd)
 		},
+		Chain: &ir.Chain{Along: t.Dim, Decay: decay.Exp(), Variance: ir.Select(later, fresh, g.Number(1)), Scale: sd},
 	}
 }
 
