@@ -61,8 +61,12 @@ func (n *Node) Softplus() *Node {
 	return Select(positive, n, n.Graph.Number(0)).Add(Select(positive, n.Neg(), n).Exp().Log1p())
 }
 
-// Logistic returns 1/(1 + e⁻ⁿ).
-func (n *Node) Logistic() *Node { return n.Neg().Exp().Plus(1).Reciprocal() }
+// Logistic returns 1/(1 + e⁻ⁿ), in a form whose derivatives do not overflow.
+func (n *Node) Logistic() *Node {
+	positive := n.Positive().Hold()
+	small := Select(positive, n.Neg(), n).Exp()
+	return Select(positive, n.Graph.Number(1), small).Div(small.Plus(1))
+}
 
 func (n *Node) unary(f vec.UnaryOp) *Node {
 	x := n.compact()

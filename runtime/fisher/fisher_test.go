@@ -191,3 +191,19 @@ func BenchmarkSquareIntegral(b *testing.B) {
 		run(b, squareIntegral(3, 1, "[0.5, 1, 2, 5]"), hbm.Options{})
 	}
 }
+
+// The score of a lognormal value's surrogate is u/√(w − 1) + u² − 1, for the standardised value u and w = exp(s²).
+func TestAScoreWithHeavyTails(t *testing.T) {
+	const source = `param theta ~ normal(0, 1)
+unit {
+  latent e[9] ~ normal(0, 0.8)
+  observe y = exp(theta + sum(e) / 3)
+}
+run fisher(exact = false) at theta = 0`
+	w := math.Exp(0.64)
+	want := 1/(w-1) + 2*(w+2) + w*w*w*w + 2*w*w*w + 3*w*w - 4
+	for seed := range uint64(5) {
+		point := run(t, source, hbm.Options{Seed: &seed}).Points[0]
+		agrees(t, "J", point.ScoreVariance, point.ScoreVarianceError, want)
+	}
+}

@@ -33,6 +33,8 @@ func knownModels() []known {
 		{"nine normals", "latent e[9] ~ normal(0, theta)\nobserve y ~ normal(cos(sum(e) / 3), 0.1)", "at each parameter value", cosine},
 		{"a jump", "latent e ~ normal(0, 1)\nobserve y ~ normal(where(e > theta, 1, 0), 0.1)", "with differences",
 			[4]float64{tail, tail*(1-tail) + 0.01, -density, -density * (1 - 2*tail)}},
+		{"nearly a jump", "latent e[9] ~ normal(0, 1)\nobserve y ~ normal(logistic((sum(e) / 3 - theta) * 5000), 0.1)", "with differences",
+			[4]float64{tail, tail*(1-tail) + 0.01, -density, -density * (1 - 2*tail)}},
 	}
 }
 

@@ -33,7 +33,7 @@ func TestSimulationBasedCalibration(t *testing.T) {
 			r, scores := rand.New(rand.NewPCG(5, 6)), map[string][]float64{}
 			for replicate := range c.replicates {
 				truth, data := c.draw(r)
-				fit, _ := outcome[*result.Posterior](t, trial{c.source, data, `posterior(likelihood = "exact", draws = 200)`, uint64(replicate)})
+				fit, _ := outcome[*result.Posterior](t, trial{source: c.source, data: data, do: `posterior(likelihood = "exact", draws = 200)`, seed: uint64(replicate)})
 				for name, value := range truth {
 					draws := slices.Sorted(slices.Values(slices.Concat(fit.Draws[name]...)))
 					rank, _ := slices.BinarySearch(draws, value)

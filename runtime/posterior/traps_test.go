@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -18,6 +19,7 @@ import (
 type trial struct {
 	source, data, do string
 	seed             uint64
+	budget           time.Duration
 }
 
 func (c trial) run(t *testing.T) (*result.Run, error) {
@@ -26,7 +28,7 @@ func (c trial) run(t *testing.T) (*result.Run, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	options := hbm.Options{Seed: new(c.seed + 1)}
+	options := hbm.Options{Seed: new(c.seed + 1), Budget: c.budget}
 	if c.data != "" {
 		options.Data, options.DataReader = "data.csv", strings.NewReader(c.data)
 	}
@@ -72,6 +74,21 @@ func TestBothSignsOfASquareKeepTheirMass(t *testing.T) {
 			fit, _ := outcome[*result.Posterior](t, trial{source: source, data: "y\n3.9\n4\n4.1\n", do: fmt.Sprintf("posterior(likelihood = %q)", likelihood)})
 			closeTo(t, name+", "+likelihood+": the chance of the positive mode", fit.Summary["positive"].Mean, want, 0.03)
 		}
+	}
+}
+
+// A sixteenth of these units cannot tell θ² from 0, and has one mode.
+func TestModesThatOnlyAllTheUnitsPartAreBothFound(t *testing.T) {
+	const source = `param theta ~ normal(0, 1)
+unit {
+  observe y ~ student_t(8, theta^2, 1)
+}
+report positive = where(theta > 0, 1, 0)
+data simulate(units = 100000) at theta = 0.15`
+	for seed := range uint64(4) {
+		fit, _ := outcome[*result.Posterior](t, trial{source: source, do: "posterior", seed: seed})
+		closeTo(t, "the chance of the positive mode", fit.Summary["positive"].Mean, 0.5, 0.01)
+		closeTo(t, "the distance of the modes from 0", fit.Summary["theta"].SD, 0.15, 0.04)
 	}
 }
 

@@ -219,3 +219,29 @@ func TestShardsClimbAheadOfTheMerge(t *testing.T) {
 		t.Errorf("the merge got %v for %v, and made %d draws: %v", got, want, made, err)
 	}
 }
+
+func TestSpreadInsideJobsKeepsToTheThreads(t *testing.T) {
+	const threads, jobs, parts = 3, 7, 20
+	pool := &Pool{Threads: threads}
+	var visits [jobs][parts]int
+	var busy, overrun atomic.Int32
+	_, err := pool.Each(t.Context(), "", jobs, func(job int) ([]float64, error) {
+		return nil, pool.Spread(t.Context(), parts, func(part int) error {
+			if busy.Add(1) > threads {
+				overrun.Add(1)
+			}
+			visits[job][part]++
+			runtime.Gosched()
+			busy.Add(-1)
+			return nil
+		})
+	})
+	if err != nil || overrun.Load() > 0 {
+		t.Errorf("%d parts ran on too many threads, and the error is %v", overrun.Load(), err)
+	}
+	for job, counts := range visits {
+		if slices.Min(counts[:]) != 1 || slices.Max(counts[:]) != 1 {
+			t.Errorf("the parts of job %d ran %v times", job, counts)
+		}
+	}
+}

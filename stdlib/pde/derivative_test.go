@@ -128,3 +128,16 @@ func TestDerivativesThroughMultigrid(t *testing.T) {
 		}
 	}
 }
+
+func TestSolvesWithOneMatrixAreJoined(t *testing.T) {
+	u, _ := inUnit(t, "elliptic(x, y, diffusion = exp(w), source = p, boundary = x + q * y)")
+	solves := func(n *ir.Node) int {
+		return len(slices.DeleteFunc(ir.Behind(ir.Random, n), func(n *ir.Node) bool { return n.Op.Name() != "elliptic solve" }))
+	}
+	apart, at := ir.Separate(u)[0], somewhere(u)
+	joined := ir.Gang(apart)[0]
+	libtest.Near(t, "the solution", libtest.Evaluate(t, joined, at), 1e-12, libtest.Evaluate(t, u, at)...)
+	if solves(apart) != 3 || solves(joined) != 1 {
+		t.Errorf("%d solves became %d, want 3 and 1", solves(apart), solves(joined))
+	}
+}
