@@ -113,7 +113,7 @@ func HasJump(on []Role, outputs ...*Node) bool {
 func (v Values) Cause(n *Node) *Node {
 	broken := func(n *Node) bool {
 		values, err := v.Evaluate(n, 1)
-		return err == nil && !finite(values)
+		return err == nil && !Finite(values...)
 	}
 	if !broken(n) {
 		return nil

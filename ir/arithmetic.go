@@ -154,7 +154,7 @@ func (op binaryOp) simplify(a, b *Node) *Node {
 		return a.Times(2)
 	case op.multiplies() && aLiteral:
 		factor, _ := a.Literal()
-		if math.IsInf(factor, 0) || math.IsNaN(factor) {
+		if !Finite(factor) {
 			break
 		}
 		if inner, rest := b.splitFactor(); rest != b {

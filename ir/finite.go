@@ -7,8 +7,12 @@ import (
 	"github.com/hbm-lang/hbm/backends/vec"
 )
 
-func finite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+// Finite reports whether no value is NaN or infinite. Those are how an evaluated graph says that it failed.
+func Finite(values ...float64) bool { return FirstNotFinite(values) < 0 }
+
+// FirstNotFinite returns the index of the first value that is NaN or infinite, or −1.
+func FirstNotFinite(values []float64) int {
+	return slices.IndexFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 }
 
 // hidesFailures reports whether n may leave out entries that are not finite, as where(t > 0, f/t, 0) does.
@@ -38,7 +42,7 @@ func (n *Node) allTotal(lenient bool) bool {
 		case lenient && (len(n.Shape) == 0 || n.IsSolver()):
 			return false
 		case n.IsConstant():
-			total = total && finite(n.compact().Fold())
+			total = total && Finite(n.compact().Fold()...)
 			return false
 		}
 		total = total && n.isTotal()

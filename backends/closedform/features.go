@@ -66,7 +66,7 @@ func Root(cov []float64, n int) []float64 {
 	for k := range n {
 		pivot, share := -1, negligible
 		for i, rest := range left {
-			if math.IsNaN(rest) || math.IsInf(rest, 0) {
+			if !ir.Finite(rest) {
 				root[i] = math.NaN()
 			}
 			if rest > share*cov[i*n+i] {

@@ -11,7 +11,6 @@ import (
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/plan"
-	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
 const (
@@ -49,7 +48,7 @@ func (m *Model) partition(law *ir.Law, cuts []float64) (p partition, err error) 
 	if p.edges, err = m.apply(law.Quantile, levels); err != nil {
 		return p, err
 	}
-	if !simulate.Finite(p.edges) {
+	if !ir.Finite(p.edges...) {
 		return p, fmt.Errorf("%s: the tails of %s are too heavy to tabulate; truncate it", m.Params[0].Place, law.Describe())
 	}
 	least, most := p.edges[0], p.edges[len(p.edges)-1]
@@ -95,7 +94,7 @@ func (m *Model) integrate(atoms []float64, p partition) (tables [][]float64, err
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(values[0], func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); i >= 0 {
+		if i := ir.FirstNotFinite(values[0]); i >= 0 {
 			return nil, fmt.Errorf("%s: a function given to expect is not finite at %g, which the data or %s can take",
 				m.Params[0].Place, points[i%len(points)], p.law.Describe())
 		}

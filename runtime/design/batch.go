@@ -2,7 +2,6 @@ package design
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/hbm-lang/hbm/backends/lanes"
@@ -127,7 +126,7 @@ func (c *Cohort) FirstNotFinite(n *ir.Node, byCase ir.Values, theta []float64) (
 	if err != nil {
 		return -1, err
 	}
-	return slices.IndexFunc(values[0], func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }), nil
+	return ir.FirstNotFinite(values[0]), nil
 }
 
 // Mask returns the entries that are present in one group.

@@ -12,7 +12,6 @@ import (
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/plan"
-	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
 // frame holds the coordinates y = W·(x − μ) in which a group's observations have mean 0 and covariance 1.
@@ -52,7 +51,7 @@ func newFrame(c *design.Cohort, graph *moments.Graph, byCase ir.Values, group in
 		return nil, err
 	}
 	out := m.Outputs()
-	if !simulate.Finite(slices.Concat(out...)) {
+	if !ir.Finite(slices.Concat(out...)...) {
 		return nil, plan.Unreliablef("the moments are not finite%s", u.Model.Circumstances(theta, c.DescribeCase(c.Groups[group].Case)))
 	}
 	f := whitened(out[0], out[1], out[2], out[3])

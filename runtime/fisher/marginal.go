@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hbm-lang/hbm/backends/random"
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/exact"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -121,7 +122,7 @@ func (m *marginal) differentiate(ctx context.Context, set int) ([]float64, error
 			if err != nil {
 				return nil, err
 			}
-			if !simulate.Finite([]float64{value, floats.Sum(gradient)}) {
+			if !ir.Finite(value, floats.Sum(gradient)) {
 				return nil, exact.ErrNoConvergence
 			}
 			floats.AddScaled(out[:d], 0.5/float64(d), gradient)

@@ -231,7 +231,7 @@ func (p *projection) pilot(ctx context.Context) (*variables, error) {
 	if err := failure(); err != nil {
 		return nil, err
 	}
-	if p.standardise(y, rows[:len(p.frame.mean)*pilotDraws]); !simulate.Finite(y) {
+	if p.standardise(y, rows[:len(p.frame.mean)*pilotDraws]); !ir.Finite(y...) {
 		return nil, p.trace(span)
 	}
 	return newVariables(p.frame, y), nil
@@ -284,7 +284,7 @@ func (p *projection) run(span simulate.Span) ([]float64, error) {
 			t.add()
 		}
 	}
-	if err := failure(); err != nil || simulate.Finite(t.totals) {
+	if err := failure(); err != nil || ir.Finite(t.totals...) {
 		return t.totals, err
 	}
 	return nil, p.trace(span)

@@ -154,7 +154,7 @@ func (t *scoreTally) run(ctx context.Context, s *cohortScores, span simulate.Spa
 		}
 		addGram(gram, rows[:t.length*(to-from)], scratch, t.length)
 	}
-	if err := failure(); err != nil || simulate.Finite(gram) {
+	if err := failure(); err != nil || ir.Finite(gram...) {
 		return gram, err
 	}
 	return nil, t.trace(ctx, d)

@@ -3,8 +3,6 @@ package likelihood
 import (
 	"fmt"
 	"maps"
-	"math"
-	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
@@ -78,6 +76,6 @@ func traceObservation(c *design.Cohort, o *ir.Observation, density *ir.Node, the
 	if cause := leaves.Cause(density); cause != nil && cause.IsRequirement() {
 		fault = fmt.Sprintf("has no density: %s", cause.Failure())
 	}
-	entry := slices.IndexFunc(entries, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+	entry := ir.FirstNotFinite(entries)
 	return c.EntryError(member, max(entry, 0), fault, "", theta)
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/emulate"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -228,7 +229,7 @@ func (p *patch) refine(ctx context.Context, r region) (changed bool, err error) 
 // prepare simulates the base, with enough draws for its covariance to be regular.
 func (p *patch) prepare(ctx context.Context) error {
 	err := p.simulateBase(ctx)
-	for try := 0; err == nil && !simulate.Finite(p.base.value); try++ {
+	for try := 0; err == nil && !ir.Finite(p.base.value...); try++ {
 		if try == singularTries {
 			return p.singular(p.anchor.tally.theta)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/emulate"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 )
@@ -50,7 +51,7 @@ type node struct {
 	halves
 }
 
-func (n *node) failed() bool { return !simulate.Finite(n.value) }
+func (n *node) failed() bool { return !ir.Finite(n.value...) }
 
 // moveTo anchors the patch at a mode, with at least so many draws. The nodes stay.
 func (p *patch) moveTo(ctx context.Context, mode Mode, draws int) error {
@@ -69,7 +70,7 @@ func (p *patch) moveTo(ctx context.Context, mode Mode, draws int) error {
 		if err := p.anchor.Extend(ctx, draws); err != nil {
 			return err
 		}
-		if try == singularTries || simulate.Finite(p.expansion(p.anchor.tally.sums.Without(simulate.All))) {
+		if try == singularTries || ir.Finite(p.expansion(p.anchor.tally.sums.Without(simulate.All))...) {
 			break
 		}
 		draws *= 4

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hbm-lang/hbm/backends/lanes"
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 )
@@ -51,7 +52,7 @@ func (s *Set) At(ctx context.Context, theta []float64) (*Point, error) {
 		point.Value, point.Error = cut(j.Corrected(), u.Entry.Len), cut(j.Error(), u.Entry.Len)
 		return point.shortfall(s.Draws()), nil
 	})
-	if err == nil && !simulate.Finite(slices.Concat(point.Value.Mean, point.Value.Cov)) {
+	if err == nil && !ir.Finite(slices.Concat(point.Value.Mean, point.Value.Cov)...) {
 		err = s.Trace(theta)
 	}
 	return point, err

@@ -13,7 +13,6 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/plan"
-	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
 const (
@@ -130,7 +129,7 @@ func (q *quadrature) Focus(ctx context.Context, theta []float64) error {
 	mean, cov, err := q.evaluate(q.levels, theta)
 	for k := 0; k < normalsIn(q.noise) && err == nil; err = errors.Join(err, ctx.Err()) {
 		finer := q.levels
-		if finer[k]++; finer[k] == len(orders) || q.nodes(q.levels) > maxNodes || !simulate.Finite(slices.Concat(mean, cov)) {
+		if finer[k]++; finer[k] == len(orders) || q.nodes(q.levels) > maxNodes || !ir.Finite(slices.Concat(mean, cov)...) {
 			return errSlowQuadrature
 		}
 		var finerMean, finerCov []float64

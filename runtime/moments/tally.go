@@ -73,7 +73,7 @@ func (t *tally) start(ctx context.Context, cohort *design.Cohort, theta []float6
 		return err
 	}
 	for k, averages := range t.averages(pilot) {
-		if simulate.Finite(averages[0]) {
+		if ir.Finite(averages[0]...) {
 			t.centres[k] = slices.Clone(averages[0])
 		}
 	}
@@ -122,7 +122,7 @@ func (t *tally) size() (size int) {
 func (t *tally) run(ctx context.Context, span simulate.Span) ([]float64, error) {
 	sums, err := t.sum(ctx, span)
 	for k := 0; err == nil && k < t.cases(); k++ {
-		if !simulate.Finite(sums[1+k*t.size():][:t.size()]) {
+		if !ir.Finite(sums[1+k*t.size():][:t.size()]...) {
 			own, inputs := t.ofCase(k, span)
 			err = t.bank.Trace(own, t.theta, inputs, t.cohort.DescribeCase(k), "a moment, or its derivative,")
 		}

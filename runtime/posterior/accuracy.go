@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
@@ -36,7 +37,7 @@ func (fit *Fit) measureLogLik() error {
 	if _, integrated := source.(*integralSource); integrated {
 		// The variants do not refit importance sampling's control variate, so they only bound the bias.
 		fit.LogLikError = math.Hypot(fit.LogLikError, j.Bias()[0])
-	} else if simulate.Finite(j.Bias()) {
+	} else if ir.Finite(j.Bias()...) {
 		fit.LogLik = j.Corrected()[0]
 	}
 	changes, err := fit.emulatorChanges([][]float64{fit.Estimate})

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
@@ -103,7 +104,7 @@ func (c *chart) fit(ctx context.Context, s *surrogate.Surrogate) (miss float64, 
 		between[i] += steps[i%2] / 2
 	}
 	found, err := at(between)
-	if err != nil || !simulate.Finite(slices.Concat(found, c.logRatio(between))) {
+	if err != nil || !ir.Finite(slices.Concat(found, c.logRatio(between))...) {
 		return math.NaN(), err
 	}
 	return floats.Distance(found, c.logRatio(between), math.Inf(1)), nil
@@ -143,7 +144,7 @@ func (c *chart) mapped(symmetric []float64, f func(float64) float64) []float64 {
 	n, out := len(c.scale), slices.Repeat([]float64{math.NaN()}, len(symmetric))
 	var eigen mat.EigenSym
 	var vectors mat.Dense
-	if simulate.Finite(symmetric) && eigen.Factorize(mat.NewSymDense(n, symmetric), true) {
+	if ir.Finite(symmetric...) && eigen.Factorize(mat.NewSymDense(n, symmetric), true) {
 		values := eigen.Values(nil)
 		for i, x := range values {
 			values[i] = f(x)
@@ -168,7 +169,7 @@ func (f *Fitter) information(ctx context.Context, theta []float64) (*surrogate.I
 		if err != nil {
 			return nil, err
 		}
-		if j := c.scaled(c.sandwich(v, 0.5, c.mapped(c.logRatio(theta), math.Exp)), -1); simulate.Finite(j) {
+		if j := c.scaled(c.sandwich(v, 0.5, c.mapped(c.logRatio(theta), math.Exp)), -1); ir.Finite(j...) {
 			figure := func(value []float64) surrogate.Figure { return surrogate.Figure{Value: value} }
 			return &surrogate.Information{V: figure(v), J: figure(j), G: figure(surrogate.Godambe(v, j)), Settled: true}, nil
 		}

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/sampler"
@@ -176,7 +177,7 @@ func observedInformation(like likelihood.Func, p *peak) ([]float64, error) {
 			at := slices.Clone(p.theta)
 			at[i] += h
 			value, err := like.LogDensity(at, grad)
-			if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			if err != nil || !ir.Finite(value) {
 				return make([]float64, n*n), err
 			}
 			for k, g := range grad {

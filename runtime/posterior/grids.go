@@ -129,7 +129,7 @@ func (c *gridComparison) coarsen(ctx context.Context, axes ...string) bool {
 			g, err = c.newGrid(ctx, d)
 		}
 	})
-	if errors.Join(failure, err) != nil || !simulate.Finite(g.gradients.Value) {
+	if errors.Join(failure, err) != nil || !ir.Finite(g.gradients.Value...) {
 		return false
 	}
 	g.axes, c.coarse = axes, append(c.coarse, g)

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/prior"
@@ -159,7 +160,7 @@ func (l *landscape) focus(ctx context.Context) error {
 var errRestless = plan.Unreliablef("the posterior keeps moving as the likelihood is refined")
 
 func (l *landscape) explain(theta []float64) error {
-	if !simulate.Finite(theta) {
+	if !ir.Finite(theta...) {
 		return errors.New("the prior cannot be evaluated at its own centre; check the arguments of the parameters' laws")
 	}
 	if err := l.source.Trace(theta); err != nil {
@@ -310,7 +311,7 @@ func (l *landscape) measureError() (size float64, gradientBias []float64, err er
 	}
 	l.shifts = j.Deviations()
 	errs, bias := j.Error(), j.Bias()
-	if !simulate.Finite(errs) {
+	if !ir.Finite(errs...) {
 		return 0, nil, errUnmeasured
 	}
 	for i := range dim {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/prior"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -177,7 +178,7 @@ func (s *scoring) advance(sc *scout, result []float64) {
 		precision[i*n+i] += 1 / (scale * scale)
 	}
 	covariance := inverse(precision)
-	if !simulate.Finite(result) || value <= sc.value || covariance == nil {
+	if !ir.Finite(result...) || value <= sc.value || covariance == nil {
 		sc.reach, sc.failures = taken/3, sc.failures+1
 		return
 	}

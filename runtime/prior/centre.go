@@ -9,7 +9,6 @@ import (
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
-	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
 // Data that pin a function f = f₀ + A·z down make its normals z move with every change in the
@@ -98,7 +97,7 @@ func curvatureOf(like likelihood.Func, theta []float64, offset, n int) (gradient
 func evidenceOf(leaf *ir.Node, f, gradient, curvature []float64) (e evidence, ok bool) {
 	const rounding = 1e-7
 	var eigen mat.EigenSym
-	if !simulate.Finite(slices.Concat(gradient, curvature)) || !eigen.Factorize(mat.NewSymDense(len(f), curvature), true) {
+	if !ir.Finite(slices.Concat(gradient, curvature)...) || !eigen.Factorize(mat.NewSymDense(len(f), curvature), true) {
 		return e, false
 	}
 	var vectors mat.Dense

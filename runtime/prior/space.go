@@ -185,7 +185,7 @@ func (s *Space) Starts(key uint64, count int) ([][]float64, error) {
 	values, err := m.Collect(0, count-1)
 	starts := [][]float64{values[0]}
 	for k := range count - 1 {
-		if start := design.Gather(values[1], count-1, []int{k}); simulate.Finite(start) {
+		if start := design.Gather(values[1], count-1, []int{k}); ir.Finite(start...) {
 			starts = append(starts, start)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/hbm-lang/hbm/backends/closedform"
@@ -164,11 +163,6 @@ func (b *Bank) Run(m *lanes.Machine, span Span, visit func(first, width int)) er
 	return errors.Join(m.RunRange(span.From, span.To, visit), failure())
 }
 
-// Finite reports whether all the values are.
-func Finite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
-}
-
 // Trace returns the error of the first draw in the span that fails for θ and these inputs. If none does,
 // the error blames what, which was computed from the draws.
 func (b *Bank) Trace(span Span, theta []float64, inputs ir.Values, unit, what string) error {
@@ -181,7 +175,7 @@ func (b *Bank) Trace(span Span, theta []float64, inputs ir.Values, unit, what st
 	b.Unit.Model.Bind(m, theta)
 	m.BindAll(inputs)
 	err = b.Run(m, span, func(first, _ int) {
-		if lane := slices.IndexFunc(m.Output(0), func(x float64) bool { return !Finite([]float64{x}) }); failed < 0 && lane >= 0 {
+		if lane := ir.FirstNotFinite(m.Output(0)); failed < 0 && lane >= 0 {
 			failed = first + lane
 		}
 	})

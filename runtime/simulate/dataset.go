@@ -282,7 +282,7 @@ func observeCohort(ctx context.Context, pool *work.Pool, c *design.Cohort, theta
 			entries[e] = append(entries[e], block[e*len(block)/len(entries):][:len(block)/len(entries)]...)
 		}
 		for member, x := range entries[e] {
-			if (math.IsNaN(x) || math.IsInf(x, 0)) && (c.Present == nil || c.Present[e*len(c.Groups)+int(c.GroupOf[member])] != 0) {
+			if !ir.Finite(x) && (c.Present == nil || c.Present[e*len(c.Groups)+int(c.GroupOf[member])] != 0) {
 				return nil, traceMember(c, member, stream, theta)
 			}
 		}

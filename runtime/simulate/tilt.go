@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hbm-lang/hbm/backends/vec"
+	"github.com/hbm-lang/hbm/ir"
 )
 
 // Tilt widens the law of a stream's Sobol coordinates in a few directions, for importance sampling of a
@@ -32,7 +33,7 @@ const (
 func NewTilt(second []float64, dims int, effective float64) *Tilt {
 	var eigen mat.EigenSym
 	var vectors mat.Dense
-	if dims == 0 || !Finite(second) || !eigen.Factorize(mat.NewSymDense(dims, second), true) {
+	if dims == 0 || !ir.Finite(second...) || !eigen.Factorize(mat.NewSymDense(dims, second), true) {
 		return nil
 	}
 	eigen.VectorsTo(&vectors)

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/simulate"
@@ -51,7 +52,7 @@ func (s *Surrogate) settledCurvature(ctx context.Context, theta []float64) (v si
 		}
 		return Figure{v.Value, v.Error()}.Shortfall(s.Draws()), nil
 	})
-	if err == nil && !simulate.Finite(v.Value) {
+	if err == nil && !ir.Finite(v.Value...) {
 		if err = s.Trace(theta); err == nil {
 			err = plan.Unreliablef("the surrogate's curvature is not finite%s", s.Model.Circumstances(theta, ""))
 		}

@@ -167,7 +167,7 @@ func (s *Surrogate) Trace(theta []float64) error {
 		if entry := slices.IndexFunc(own, func(v float64) bool { return v <= 0 }); entry >= 0 {
 			return c.EntryError(member, entry, "has no variance", "; add noise that does not vanish, or leave the row out with \"if\"", theta)
 		}
-		if entry := slices.IndexFunc(own, func(v float64) bool { return !simulate.Finite([]float64{v}) }); entry >= 0 {
+		if entry := ir.FirstNotFinite(own); entry >= 0 {
 			return c.EntryError(member, entry, "has no finite variance", "", theta)
 		}
 		return fmt.Errorf("%s: the covariance of the observations is not positive definite%s; some are exact functions of others, so observe fewer or add noise",

@@ -132,7 +132,7 @@ func (t *scoreTally) run(span simulate.Span, without int, byCase ir.Values, look
 		if err != nil {
 			return nil, err
 		}
-		if !simulate.Finite(m.Output(ofProducts)) {
+		if !ir.Finite(m.Output(ofProducts)...) {
 			return nil, t.bank.Trace(part, t.theta, leaves, t.cohort.DescribeCase(t.cohort.Groups[group].Case), "the surrogate's score")
 		}
 		floats.Add(sums[1:][:d*d], m.Output(ofProducts))

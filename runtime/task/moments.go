@@ -96,7 +96,7 @@ func (r *Runner) momentsPoint(found *moments.Point, params []string, out result.
 
 // requireFinite warns of figures that will be written as null.
 func (r *Runner) requireFinite(what string, values ...float64) {
-	if !simulate.Finite(values) {
+	if !ir.Finite(values...) {
 		r.warnf("%s is not finite", what)
 	}
 }

@@ -129,7 +129,7 @@ func coordinates(b plan.Block, s *ir.Setting) ([]float64, error) {
 		value = chart.Coordinates(value)
 	}
 	values := value.Expand(b.Leaf.Shape...).Fold()
-	if !simulate.Finite(values) {
+	if !ir.Finite(values...) {
 		return nil, fmt.Errorf("%s: this value of %s is not one that %s can take", s.Place, s.Name, b.Param.Law.Describe())
 	}
 	return values, nil

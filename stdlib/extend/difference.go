@@ -78,7 +78,7 @@ func (d *differencer) apply(out []float64, args []Array, arg int, v []float64) e
 	h = max(min(h, longest), math.SmallestNonzeroFloat64)
 	for first := true; ; first = false {
 		width, err := d.sides(args, arg, v, h)
-		if err != nil || !first && (!finite(d.up) || !finite(d.down)) {
+		if err != nil || !first && (!ir.Finite(d.up...) || !ir.Finite(d.down...)) {
 			return err
 		}
 		for j := range out {
@@ -106,7 +106,7 @@ func (d *differencer) sides(args []Array, arg int, v []float64, h float64) (widt
 			if err := d.draw(out, d.moved); err != nil {
 				return 0, err
 			}
-			if finite(out) {
+			if ir.Finite(out...) {
 				width += math.Abs(by)
 				break
 			}

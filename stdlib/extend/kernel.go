@@ -3,7 +3,6 @@ package extend
 import (
 	"fmt"
 	"math"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -74,7 +73,7 @@ func (c *caller) compute(lane int, out []float64, args [][]float64) error {
 		for k := range arg.Data {
 			arg.Data[k] = args[i][k*c.lanes+lane]
 		}
-		usable = usable && finite(arg.Data)
+		usable = usable && ir.Finite(arg.Data...)
 	}
 	clear(c.result)
 	if !usable {
@@ -88,10 +87,6 @@ func (c *caller) compute(lane int, out []float64, args [][]float64) error {
 		out[k*c.lanes+lane] = v
 	}
 	return nil
-}
-
-func finite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 }
 
 // excerpt shows the first entries of each argument.

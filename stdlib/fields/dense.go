@@ -103,7 +103,7 @@ func (c covariance) principalFactor() (factor *ir.Node, modes *ir.Dim) {
 // pivotedCholesky returns the columns, end to end, of a factor of the n×n matrix. Each takes the point
 // that has most of its variance left, so that there are as few as possible, but at least one.
 func pivotedCholesky(matrix []float64, n int) []float64 {
-	if sum := floats.Sum(matrix); math.IsNaN(sum) || math.IsInf(sum, 0) {
+	if sum := floats.Sum(matrix); !ir.Finite(sum) {
 		ir.Failf("the covariance is not finite")
 	}
 	left := make([]float64, n) // the share of each variance that is not yet explained

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -190,7 +189,7 @@ func (p *point) varies(leaf *ir.Node, build func() ir.Value) bool {
 		for _, side := range []float64{margin, -margin} {
 			p.values[leaf] = floats.AddTo(make([]float64, len(centre)), centre, p.jitter(leaf, side).Fold())
 			for _, out := range outputs {
-				if sum := floats.Sum(p.evaluate(out)); math.IsNaN(sum) || math.IsInf(sum, 0) {
+				if sum := floats.Sum(p.evaluate(out)); !ir.Finite(sum) {
 					ir.Failf("not finite")
 				}
 			}
