@@ -9,6 +9,7 @@ import (
 
 	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
 // The score is c times the first feature plus noise, so however many features there are, they explain c².
@@ -22,8 +23,8 @@ func TestUselessFeaturesDoNotRaiseTheBound(t *testing.T) {
 			vec.Normals(rows, key, uint64(r*draws), n+1, draws)
 			features, score := rows[:n*draws], rows[n*draws:]
 			floats.AddScaled(score, c, features[:draws])
-			g.grams = append(g.grams, scaled(1.0/draws, dots(features, features, draws)))
-			g.slopes = append(g.slopes, scaled(1.0/draws, dots(score, features, draws)))
+			g.grams = append(g.grams, surrogate.Scaled(1.0/draws, dots(features, features, draws)))
+			g.slopes = append(g.slopes, surrogate.Scaled(1.0/draws, dots(score, features, draws)))
 		}
 		found := g.crossFit([]int{n}).bounds[0].figure()
 		if value, slack := found.Value[0], 5*found.Error[0]; value > c*c+slack+0.005 || value < c*c-slack-0.05 {

@@ -60,7 +60,7 @@ func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficienc
 func (e *Efficiency) project(grams repeats, basis *basis, draws int) float64 {
 	// An information that is all but lost is measured against this share of the ordinary one.
 	const lost = 0.01
-	n, all := basis.sizes[len(basis.sizes)-1], side(grams[0])
+	n, all := basis.sizes[len(basis.sizes)-1], surrogate.Side(grams[0])
 	cut := func(fromRow, toRow, fromCol, toCol int) repeats {
 		blocks := make(repeats, len(grams))
 		for r, gram := range grams {

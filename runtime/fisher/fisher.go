@@ -111,7 +111,7 @@ func (p *Population) bounds(ctx context.Context, theta []float64, scored bool) (
 	// The replicates share the features and much of the fit, so their spread shows neither the fit's noise nor
 	// what other features, or further levels, would give.
 	lower := found.figure()
-	lower = widened(lower, found.loss, scaled(flat/2, lower.Value))
+	lower = widened(lower, found.loss, surrogate.Scaled(flat/2, lower.Value))
 	t := &Truth{Lower: lower, Method: "a lower bound, by projecting the score", Settled: found.settled}
 	if found.converged || shareOf(found.doubt, t.Lower.Value) <= doubtful && shareOf(found.gain, t.Lower.Value) <= flat && slices.Max(t.Lower.Value) > 0 {
 		t.Exact, t.Method = widened(t.Lower, found.gain), "the score projected on features, until richer ones added nothing"

@@ -142,7 +142,7 @@ func (p *Population) sampleGroups(ctx context.Context, theta []float64, members 
 // controlled averages the bounds of a sample of groups. It then maps the average as a congruence that
 // takes the sample's V to the population's, which is a ratio estimate that stays positive definite.
 func controlled(bounds []groupBound, curvatures repeats, v surrogate.Figure) *average {
-	d, n := side(v.Value), float64(len(bounds))
+	d, n := surrogate.Side(v.Value), float64(len(bounds))
 	total, values := newAverage(d), make(repeats, len(bounds))
 	for i, b := range bounds {
 		total.add(1/n, b)

@@ -87,7 +87,7 @@ func (m *marginal) information(ctx context.Context) (i surrogate.Figure, settled
 	if err != nil {
 		return i, false, err
 	}
-	return widened(i, scaled(ruleError, i.Value)), settled, nil
+	return widened(i, surrogate.Scaled(ruleError, i.Value)), settled, nil
 }
 
 // quadrature returns the likelihood of a simulated data set, not yet focused.

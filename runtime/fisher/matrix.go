@@ -103,8 +103,6 @@ func dots(a, b []float64, k int) []float64 {
 // congruent returns a·s·aᵀ, for a symmetric s of side k.
 func congruent(a, s []float64, k int) []float64 { return dots(product(a, s, k), a, k) }
 
-func side(square []float64) int { return int(math.Sqrt(float64(len(square)))) }
-
 // band is the number of rows of a Gram matrix that are computed at a time.
 const band = 8
 
@@ -122,7 +120,7 @@ func addGram(gram, rows, scratch []float64, n int) {
 
 // mirror copies the lower triangle of a square to the upper.
 func mirror(square []float64) []float64 {
-	n := side(square)
+	n := surrogate.Side(square)
 	for i := range n {
 		for j := range i {
 			square[j*n+i] = square[i*n+j]
@@ -208,14 +206,10 @@ func widened(f surrogate.Figure, more ...[]float64) surrogate.Figure {
 
 func difference(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
 
-func scaled(factor float64, a []float64) []float64 {
-	return floats.ScaleTo(make([]float64, len(a)), factor, a)
-}
-
 // shareOf returns the largest ratio of a diagonal entry of part to that of whole.
 func shareOf(part, whole []float64) float64 {
 	largest := 0.0
-	for i, step := 0, side(whole)+1; i < len(whole); i += step {
+	for i, step := 0, surrogate.Side(whole)+1; i < len(whole); i += step {
 		if part[i] > 0 {
 			largest = max(largest, part[i]/math.Abs(whole[i]))
 		}

@@ -257,7 +257,7 @@ func (p *projection) extend(ctx context.Context, draws int) (fit, error) {
 	p.draws = draws
 	g := regression{features: n}
 	for _, sums := range p.sums {
-		means := scaled(simulate.Replicates/float64(draws*p.passes()), sums)
+		means := surrogate.Scaled(simulate.Replicates/float64(draws*p.passes()), sums)
 		g.grams, g.slopes = append(g.grams, mirror(means[:n*n])), append(g.slopes, means[n*n:][:d*n])
 	}
 	return g.crossFit(p.features.sizes), nil

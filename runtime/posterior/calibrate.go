@@ -78,14 +78,15 @@ func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *pea
 	if err != nil {
 		return anchor{}, err
 	}
-	if p.flatDirection(scaled(v, units)) != nil {
-		at = floats.AddScaledTo(make([]float64, len(at)), scaled(at, 1-towardsMode), towardsMode, p.centre)
+	if p.flatDirection(surrogate.Scaled(units, v)) != nil {
+		at = floats.ScaleTo(make([]float64, len(at)), 1-towardsMode, at)
+		floats.AddScaled(at, towardsMode, p.centre)
 	}
 	a := anchor{peak: p}
 	if a.info, err = l.information(ctx, at); err != nil {
 		return a, err
 	}
-	a.v, a.g = scaled(a.info.V.Value, units), scaled(a.info.G.Value, units)
+	a.v, a.g = surrogate.Scaled(units, a.info.V.Value), surrogate.Scaled(units, a.info.G.Value)
 	if !a.info.Settled {
 		// The error that is left goes into the intervals. With heavy tails J is more often too low than too high.
 		floats.Scale(1/(1+2*min(a.info.J.Shortfall(0)*surrogate.Tolerance, 1)), a.g)
@@ -96,10 +97,6 @@ func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *pea
 		a.g[i*len(at)+i] += trace
 	}
 	return a, nil
-}
-
-func scaled(values []float64, factor float64) []float64 {
-	return floats.ScaleTo(make([]float64, len(values)), factor, values)
 }
 
 // flatDirection returns a direction in θ along which an information adds next to nothing to the
@@ -169,7 +166,7 @@ func (l *landscape) calibrate(ctx context.Context, s *surrogate.Surrogate) (c ca
 // spreadRatios returns each parameter's standard deviation under G over that under V, or 1 if there is none.
 func spreadRatios(v, g []float64) []float64 {
 	claimed, actual := inverse(v), inverse(g)
-	ratios := make([]float64, int(math.Sqrt(float64(len(v)))))
+	ratios := make([]float64, surrogate.Side(v))
 	for i := range ratios {
 		if ratios[i] = 1; claimed != nil && actual != nil {
 			ratios[i] = math.Sqrt(actual.At(i, i) / claimed.At(i, i))
@@ -182,7 +179,7 @@ func spreadRatios(v, g []float64) []float64 {
 func inverse(square []float64) *mat.SymDense {
 	var factor mat.Cholesky
 	var result mat.SymDense
-	if !factor.Factorize(mat.NewSymDense(int(math.Sqrt(float64(len(square)))), square)) {
+	if !factor.Factorize(mat.NewSymDense(surrogate.Side(square), square)) {
 		return nil
 	}
 	_ = factor.InverseTo(&result) // it objects to unequal scales, which do no harm

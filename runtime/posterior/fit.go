@@ -98,7 +98,7 @@ func (l *landscape) fit(ctx context.Context, name string, draws int) (fit *Fit, 
 		information, err = observedInformation(like, l.best())
 	default:
 		v, failure := l.surrogate.PlainCurvature(l.best().theta)
-		information, err = scaled(v, float64(l.Design.Units())), failure
+		information, err = surrogate.Scaled(float64(l.Design.Units()), v), failure
 	}
 	if err != nil {
 		return nil, err
@@ -144,8 +144,8 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")
 	}
 	v, err := l.surrogate.PlainCurvature(best.theta)
-	if information = scaled(v, float64(l.Design.Units())); best.flatDirection(information) == nil {
-		information = scaled(best.info.G.Value, float64(l.Design.Units()))
+	if information = surrogate.Scaled(float64(l.Design.Units()), v); best.flatDirection(information) == nil {
+		information = surrogate.Scaled(float64(l.Design.Units()), best.info.G.Value)
 	}
 	return like, information, err
 }

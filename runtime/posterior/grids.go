@@ -187,7 +187,7 @@ func (c *gridComparison) begin(ctx context.Context, viaSurrogate bool) (response
 	}
 	var total mat.SymDense
 	total.ScaleSym(little, precision)
-	total.AddSym(&total, mat.NewSymDense(len(c.theta), scaled(v.Value, float64(c.Design.Units()))))
+	total.AddSym(&total, mat.NewSymDense(len(c.theta), surrogate.Scaled(float64(c.Design.Units()), v.Value)))
 	return inverse(total.RawSymmetric().Data), nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/prior"
 	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
 // scoring finds the modes of a surrogate whose moments must be simulated at each θ. Scouts climb by Fisher
@@ -91,7 +92,7 @@ func (s *scoring) run(ctx context.Context, starts [][]float64) (scouts []*scout,
 	}
 	for _, x := range starts {
 		// The first step is a nudge, since the centre of a symmetric model is a stationary point.
-		scouts = append(scouts, &scout{x: x, value: math.Inf(-1), step: scaled(s.scale, 0.01), gain: math.Inf(1), reach: 1})
+		scouts = append(scouts, &scout{x: x, value: math.Inf(-1), step: floats.ScaleTo(make([]float64, len(s.scale)), 0.01, s.scale), gain: math.Inf(1), reach: 1})
 	}
 	for round := range scoringRounds {
 		climbing := slices.DeleteFunc(slices.Clone(scouts), (*scout).arrived)
@@ -166,7 +167,7 @@ func (s *scoring) evaluate(ctx context.Context, x []float64) ([]float64, error) 
 	}
 	var information mat.Dense
 	slope := mat.NewDense(len(theta), len(x), jacobian)
-	information.Product(slope.T(), mat.NewDense(len(theta), len(theta), scaled(v.Value, float64(s.Units()))), slope)
+	information.Product(slope.T(), mat.NewDense(len(theta), len(theta), surrogate.Scaled(float64(s.Units()), v.Value)), slope)
 	return append(result, information.RawMatrix().Data...), nil
 }
 

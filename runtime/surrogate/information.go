@@ -14,14 +14,9 @@ import (
 	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
-const (
-	// Tolerance is the relative standard error that an information is brought to. It leaves room under
-	// 1% for the error of the error.
-	Tolerance = 0.007
-)
-
-// Figure is a square matrix, row by row, with its standard errors.
-type Figure struct{ Value, Error []float64 }
+// Tolerance is the relative standard error that an information is brought to. It leaves room under
+// 1% for the error of the error.
+const Tolerance = 0.007
 
 // Information is what the surrogate claims to know for each unit (V), the variance of its score under
 // the true model (J), and what its estimate really knows (G = V·J⁻¹·V).
@@ -30,19 +25,6 @@ type Information struct {
 	// Settled is false if the budget ran out before the errors met their target.
 	Settled bool
 }
-
-// Shortfall returns the largest error over its target, measuring entry (i, j) against the geometric mean
-// of the diagonal entries i and j.
-func (f Figure) Shortfall(draws int) float64 {
-	n, worst := side(f.Value), 0.0
-	for at, err := range f.Error {
-		scale := math.Sqrt(math.Abs(f.Value[at/n*(n+1)] * f.Value[at%n*(n+1)]))
-		worst = max(worst, simulate.Shortfall(err, scale, Tolerance, draws))
-	}
-	return worst
-}
-
-func side(square []float64) int { return int(math.Sqrt(float64(len(square)))) }
 
 // settledCurvature returns V, after adding draws to the moments until it is accurate.
 func (s *Surrogate) settledCurvature(ctx context.Context, theta []float64) (v simulate.Jackknife, settled bool, err error) {
@@ -156,7 +138,7 @@ func godambeOf(of simulate.Jackknife, parts func(without int, statistic []float6
 // Godambe returns V·J⁺·V. The pseudo-inverse gives 0 in the directions that the score does not see.
 func Godambe(v, j []float64) []float64 {
 	const negligible = 1e-11
-	n := side(v)
+	n := Side(v)
 	scale, scaled := make([]float64, n), mat.NewSymDense(n, nil)
 	for a := range n {
 		if j[a*n+a] > 0 {

@@ -51,7 +51,7 @@ func (s scoring) tilted(ctx context.Context) (*scoring, error) {
 // emphasis returns a factor for each entry of the squared score, such that their sum has a mean of 1. The entries
 // whose means are least accurate count most.
 func emphasis(j simulate.Jackknife) []float64 {
-	d, errs := side(j.Value), j.Error()
+	d, errs := Side(j.Value), j.Error()
 	factors, total := make([]float64, d), 0.0
 	for k := range factors {
 		if variance := j.Value[k*(d+1)]; variance > 0 {
