@@ -58,13 +58,6 @@ func NewGraph() *Graph {
 	return &Graph{nodes: map[nodeKey]*Node{}, shapes: map[string]*Shape{}, axes: map[*Dim]*Axis{}}
 }
 
-// Len returns the number of nodes built so far.
-func (g *Graph) Len() int {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return len(g.nodes)
-}
-
 // Node is an array of numbers, defined by an op on other nodes. Its fields are read-only.
 type Node struct {
 	Op    Op

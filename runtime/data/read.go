@@ -48,12 +48,7 @@ func read(r io.Reader, schema Schema) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := assemble(t, l.columns, schema, h.stacked)
-	if err != nil {
-		return nil, err
-	}
-	s.file = file
-	return s, nil
+	return assemble(t, l.columns, schema, h.stacked)
 }
 
 // slurp returns all the bytes of r, up to the limit.

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -170,14 +169,11 @@ func TestFaultsNameThePlaceAndTheCause(t *testing.T) {
 	}
 }
 
-func TestDescribeAndHash(t *testing.T) {
+func TestDescribe(t *testing.T) {
 	s := mustRead(t, clean, grouped)
 	got := []string{s.Describe(1), mustRead(t, clean, plain).Describe(1), new(Set).Describe(3)}
 	if want := []string{"id 8 (f.csv:4)", "f.csv:3", "unit 4"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-	if s.Hash() != sha256.Sum256([]byte(clean)) {
-		t.Error("the hash is not that of the file")
 	}
 }
 

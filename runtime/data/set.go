@@ -7,9 +7,7 @@ package data
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"strconv"
 )
 
@@ -51,8 +49,6 @@ type Set struct {
 	Observed [][][]float64 // [variable][column][row]; NaN is missing
 	// Count is the number of rows of a set that may lack columns; otherwise it may be 0.
 	Count int
-
-	file string // the bytes that were read
 }
 
 // Units returns the number of units.
@@ -94,16 +90,4 @@ func (s *Set) Describe(unit int) string {
 		return where
 	}
 	return who + " (" + where + ")"
-}
-
-// Hash returns the SHA-256 digest of the file's bytes. Simulated data have the
-// digest of an empty file.
-func (s *Set) Hash() [32]byte {
-	digest := sha256.New()
-	for rest := s.file; rest != ""; { // in pieces, so that the file is not copied whole
-		n := min(len(rest), 1<<16)
-		_, _ = io.WriteString(digest, rest[:n]) // a hash never fails
-		rest = rest[n:]
-	}
-	return [32]byte(digest.Sum(nil))
 }
