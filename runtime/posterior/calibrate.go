@@ -99,28 +99,6 @@ func (l *landscape) anchorAt(ctx context.Context, s *surrogate.Surrogate, p *pea
 	return a, nil
 }
 
-// flatDirection returns a direction in θ along which an information adds next to nothing to the
-// posterior's precision, in units of the posterior's standard deviations; or nil if there is none.
-func (p *peak) flatDirection(information []float64) []float64 {
-	n := len(p.theta)
-	var factor mat.Cholesky
-	var root mat.TriDense
-	var whitened mat.Dense
-	var eigen mat.EigenSym
-	if !factor.Factorize(p.spread) {
-		return nil
-	}
-	factor.LTo(&root)
-	whitened.Product(root.T(), mat.NewDense(n, n, information), &root)
-	if !eigen.Factorize(mat.NewSymDense(n, whitened.RawMatrix().Data), true) || eigen.Values(nil)[0] > uninformed {
-		return nil
-	}
-	eigen.VectorsTo(&whitened)
-	var direction mat.VecDense
-	direction.MulVec(&root, whitened.ColView(0))
-	return direction.RawVector().Data
-}
-
 // calibrate returns the calibrated likelihood, and the anchor of the best peak.
 func (l *landscape) calibrate(ctx context.Context, s *surrogate.Surrogate) (c calibrated, best *anchor, err error) {
 	draws, narrowest := l.source.Draws(), 1.0

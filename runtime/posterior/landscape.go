@@ -3,11 +3,6 @@ package posterior
 import (
 	"context"
 	"errors"
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/likelihood"
@@ -18,17 +13,11 @@ import (
 )
 
 const (
-	// shiftTarget is the error, in posterior standard deviations, that a simulated likelihood may put into a
-	// mean. With the sampler's own it stays under 0.05.
-	shiftTarget = 0.035
 	// negligibleMode is how far below the best, in log mass, a mode is dropped. It leaves room for
 	// calibration and for Laplace's error.
 	negligibleMode = 25
 	// maxRefocus bounds how often a likelihood is rebuilt around a mode that keeps moving.
 	maxRefocus = 8
-	// maxUnmeasured is how often draws are added while the likelihood's error is not finite. That mends a
-	// covariance which rests on a rare outcome, and is singular without one replicate.
-	maxUnmeasured = 3
 )
 
 // landscape is what is known of a posterior before drawing from it.
@@ -43,18 +32,6 @@ type landscape struct {
 	// into the posterior. settled says that they are small enough.
 	shifts  [][]float64
 	settled bool
-}
-
-// peak is a mode of the posterior, with the maximum of the likelihood that lies near it.
-type peak struct {
-	sampler.Mode
-	// centre and spread are the mode and its covariance in θ; slope is ∂θ/∂x there.
-	centre []float64
-	spread *mat.SymDense
-	slope  *mat.Dense
-	// theta maximises the likelihood, and logLik is the maximum.
-	theta  []float64
-	logLik float64
 }
 
 // startCount returns how many starts the search for modes gets.
@@ -80,6 +57,7 @@ func (l *landscape) thinned(starts [][]float64) ([][]float64, error) {
 	return starts, err
 }
 
+// explore finds the peaks, and makes the likelihood accurate around them.
 func (l *landscape) explore(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{l.locate, l.recentre, l.focus} {
 		if err := step(ctx); err != nil {
@@ -159,6 +137,7 @@ func (l *landscape) focus(ctx context.Context) error {
 
 var errRestless = plan.Unreliablef("the posterior keeps moving as the likelihood is refined")
 
+// explain says why no start had a finite density. θ is the centre of the prior.
 func (l *landscape) explain(theta []float64) error {
 	if !ir.Finite(theta...) {
 		return errors.New("the prior cannot be evaluated at its own centre; check the arguments of the parameters' laws")
@@ -167,22 +146,6 @@ func (l *landscape) explain(theta []float64) error {
 		return err
 	}
 	return plan.Unreliablef("the likelihood is zero or undefined at every start that was drawn from the prior, such as %s", l.Design.Model.Describe(theta))
-}
-
-func (l *landscape) modes() []sampler.Mode {
-	modes := make([]sampler.Mode, len(l.peaks))
-	for i, p := range l.peaks {
-		modes[i] = p.Mode
-	}
-	return modes
-}
-
-func (l *landscape) modePoints() [][]float64 {
-	points := make([][]float64, len(l.peaks))
-	for i, p := range l.peaks {
-		points[i] = p.X
-	}
-	return points
 }
 
 // climb finds the modes of the likelihood as it now is.
@@ -213,113 +176,6 @@ func (l *landscape) climb(ctx context.Context, starts [][]float64) (err error) {
 	return nil
 }
 
-func (p *peak) linearise(space *prior.Space) error {
-	slope, err := space.Jacobian(p.X)
-	if err != nil {
-		return err
-	}
-	p.slope = mat.NewDense(len(p.centre), len(p.X), slope)
-	var product mat.Dense
-	product.Product(p.slope, p.Covariance, p.slope.T())
-	p.spread = mat.NewSymDense(len(p.centre), product.RawMatrix().Data)
-	return nil
-}
-
-// masses returns the peaks' shares of the posterior, by Laplace's approximation.
-func (l *landscape) masses() []float64 {
-	masses := make([]float64, len(l.peaks))
-	for i, p := range l.peaks {
-		masses[i] = math.Exp(p.LogMass - l.peaks[0].LogMass)
-	}
-	floats.Scale(1/floats.Sum(masses), masses)
-	return masses
-}
-
-// settle adds draws until simulation moves the posterior by less than target standard deviations, removes
-// the bias that is left, and finds the maxima.
-func (l *landscape) settle(ctx context.Context, target float64) (err error) {
-	l.settled = true
-	if l.source.Draws() > 0 {
-		draws, bias, unmeasured := l.source.Draws(), []float64(nil), 0
-		l.settled, err = l.source.Settle(ctx, func() (ratio float64, err error) {
-			if draws != l.source.Draws() {
-				draws = l.source.Draws()
-				if err := l.climb(ctx, l.modePoints()); err != nil {
-					return 0, err
-				}
-			}
-			if ratio, bias, err = l.measureError(); errors.Is(err, errUnmeasured) && unmeasured < maxUnmeasured {
-				unmeasured++
-				return math.MaxFloat32, nil
-			}
-			return ratio / target, err
-		})
-		if err == nil && bias == nil {
-			err = errUnmeasured
-		}
-		if err != nil {
-			return err
-		}
-		if l.likelihood, err = l.source.Likelihood(simulate.All); err != nil {
-			return err
-		}
-		l.likelihood = newDebiased(l.likelihood, l.peaks[0], bias)
-	}
-	return l.maximise(ctx)
-}
-
-var errUnmeasured = plan.Unreliablef("the simulated likelihood rests on so few of its draws that its error cannot be measured; " +
-	"add noise to the observations, or raise --budget")
-
-// measureError sets the shifts. It returns their largest size in standard deviations, with an allowance
-// for the bias, and the bias of the likelihood's gradient at the main mode.
-//
-// A change δℓ moves the mean of a mixture by Σ mass·(covariance·∇δℓ + (mode − mean)·δℓ).
-func (l *landscape) measureError() (size float64, gradientBias []float64, err error) {
-	dim, masses := l.Space.Dim, l.masses()
-	mean, variance := make([]float64, dim), make([]float64, dim)
-	for m, p := range l.peaks {
-		floats.AddScaled(mean, masses[m], p.X)
-	}
-	for m, p := range l.peaks {
-		for i, x := range p.X {
-			variance[i] += masses[m] * (p.Covariance.At(i, i) + (x-mean[i])*(x-mean[i]))
-		}
-	}
-	j, err := simulate.NewJackknife(simulate.Replicates, func(without int) ([]float64, error) {
-		like, err := l.source.Likelihood(without)
-		if err != nil {
-			return nil, err
-		}
-		shift, mainGradient := make([]float64, dim), []float64(nil)
-		for m, p := range slices.Backward(l.peaks) {
-			mainGradient = make([]float64, len(p.centre))
-			value, err := like.LogDensity(p.centre, mainGradient)
-			if err != nil {
-				return nil, err
-			}
-			var step mat.Dense
-			step.Product(p.Covariance, p.slope.T(), mat.NewVecDense(len(mainGradient), mainGradient))
-			for i := range shift {
-				shift[i] += masses[m] * (step.At(i, 0) + (p.X[i]-mean[i])*value)
-			}
-		}
-		return append(shift, mainGradient...), nil
-	})
-	if err != nil {
-		return 0, nil, err
-	}
-	l.shifts = j.Deviations()
-	errs, bias := j.Error(), j.Bias()
-	if !ir.Finite(errs...) {
-		return 0, nil, errUnmeasured
-	}
-	for i := range dim {
-		size = max(size, math.Hypot(errs[i], bias[i]/4)/math.Sqrt(variance[i]))
-	}
-	return size, bias[dim:], nil
-}
-
 // maximise finds the maximum of the likelihood near each mode. A function has none, so with one among the
 // parameters the mode stands in.
 func (l *landscape) maximise(ctx context.Context) (err error) {
@@ -337,42 +193,4 @@ func (l *landscape) maximise(ctx context.Context) (err error) {
 		}
 	}
 	return nil
-}
-
-// best returns the peak with the highest likelihood; of equals, the one with most mass.
-func (l *landscape) best() *peak {
-	const tie = 1e-6
-	best := l.peaks[0]
-	for _, p := range l.peaks {
-		if p.logLik > best.logLik+tie {
-			best = p
-		}
-	}
-	return best
-}
-
-// debiased tilts a likelihood to cancel the bias in its gradient. The tilt levels off a few standard
-// deviations from the mode, so that it leaves other modes alone.
-type debiased struct {
-	likelihood.Func
-	centre, bias []float64
-	reach        float64
-}
-
-func newDebiased(like likelihood.Func, p *peak, bias []float64) likelihood.Func {
-	const deviations = 8
-	b := mat.NewVecDense(len(bias), bias)
-	if reach := deviations * math.Sqrt(mat.Inner(b, p.spread, b)); reach > 0 {
-		return debiased{like, p.centre, bias, reach}
-	}
-	return like
-}
-
-func (d debiased) LogDensity(theta, grad []float64) (float64, error) {
-	value, err := d.Func.LogDensity(theta, grad)
-	level := math.Tanh((floats.Dot(d.bias, theta) - floats.Dot(d.bias, d.centre)) / d.reach)
-	if grad != nil {
-		floats.AddScaled(grad, level*level-1, d.bias)
-	}
-	return value - d.reach*level, err
 }

@@ -99,14 +99,6 @@ func (s *surrogateSource) Focus(ctx context.Context, peaks []*peak) (changed boo
 	return changed || moved || refined, err
 }
 
-func (p *peak) mode() moments.Mode {
-	sd := make([]float64, len(p.centre))
-	for i := range sd {
-		sd[i] = math.Sqrt(p.spread.At(i, i))
-	}
-	return moments.Mode{Theta: p.centre, SD: sd}
-}
-
 func (s *surrogateSource) Cover(ctx context.Context, draws []float64) (bool, error) {
 	const kept = 256
 	if !s.Emulated() {
