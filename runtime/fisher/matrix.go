@@ -2,7 +2,6 @@ package fisher
 
 import (
 	"math"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -127,81 +126,6 @@ func mirror(square []float64) []float64 {
 		}
 	}
 	return square
-}
-
-// arena hands out a job's arrays from memory that later jobs use again.
-type arena struct {
-	memory []float64
-	used   int
-}
-
-var arenas = sync.Pool{New: func() any { return &arena{} }}
-
-func borrowArena() *arena { return arenas.Get().(*arena) }
-
-// take returns n values, which may hold anything.
-func (a *arena) take(n int) []float64 {
-	const cacheLine = 8
-	if a.used+n > len(a.memory) {
-		a.memory = vec.Make(2 * (a.used + n))
-	}
-	array := a.memory[a.used:][:n:n]
-	a.used += (n + cacheLine - 1) / cacheLine * cacheLine
-	return array
-}
-
-func (a *arena) release() {
-	a.used = 0
-	arenas.Put(a)
-}
-
-// repeats holds estimates of one array that are independent of each other.
-type repeats [][]float64
-
-func newRepeats(count, size int) repeats {
-	r := make(repeats, count)
-	for i := range r {
-		r[i] = make([]float64, size)
-	}
-	return r
-}
-
-func (r repeats) addScaled(weight float64, other repeats) {
-	for i := range r {
-		floats.AddScaled(r[i], weight, other[i])
-	}
-}
-
-func (r repeats) mean() []float64 {
-	mean := make([]float64, len(r[0]))
-	for _, estimate := range r {
-		floats.AddScaled(mean, 1/float64(len(r)), estimate)
-	}
-	return mean
-}
-
-// figure returns the mean with its standard error.
-func (r repeats) figure() surrogate.Figure {
-	mean, errs, n := r.mean(), make([]float64, len(r[0])), float64(len(r))
-	for i := range errs {
-		for _, estimate := range r {
-			errs[i] += (estimate[i] - mean[i]) * (estimate[i] - mean[i])
-		}
-		errs[i] = math.Sqrt(errs[i] / (n * max(n-1, 1)))
-	}
-	return surrogate.Figure{Value: mean, Error: errs}
-}
-
-// widened returns the figure with further errors, which are independent of its own.
-func widened(f surrogate.Figure, more ...[]float64) surrogate.Figure {
-	errs := make([]float64, len(f.Error))
-	for i := range errs {
-		errs[i] = f.Error[i]
-		for _, err := range more {
-			errs[i] = math.Hypot(errs[i], err[i])
-		}
-	}
-	return surrogate.Figure{Value: f.Value, Error: errs}
 }
 
 func difference(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
