@@ -34,7 +34,7 @@ type Study struct {
 // Target is a number or a curve, with its true value.
 type Target struct {
 	Name  string
-	Truth []float64
+	truth []float64
 	// Its draws are the entries from first on of that quantity.
 	quantity, first int
 	curve           bool
@@ -74,10 +74,10 @@ func (t Target) record(draws [][]float64, level float64) []float64 {
 	}
 	if !t.curve {
 		mean, lower, upper := summary.Interval(draws[0], level)
-		if lower <= t.Truth[0] && t.Truth[0] <= upper {
+		if lower <= t.truth[0] && t.truth[0] <= upper {
 			record[covered] = 1
 		}
-		record[width], record[depth] = upper-lower, math.Abs(2*below(draws[0], t.Truth[0])-1)
+		record[width], record[depth] = upper-lower, math.Abs(2*below(draws[0], t.truth[0])-1)
 		return append(record, mean)
 	}
 	distances, miss := make([]float64, len(draws[0])), 0.0
@@ -86,7 +86,7 @@ func (t Target) record(draws [][]float64, level float64) []float64 {
 		for d, v := range values {
 			distances[d] = max(distances[d], math.Abs(v-mean))
 		}
-		record, miss = append(record, mean), max(miss, math.Abs(t.Truth[point]-mean))
+		record, miss = append(record, mean), max(miss, math.Abs(t.truth[point]-mean))
 	}
 	slices.Sort(distances)
 	radius := stat.Quantile(level, stat.LinInterp, distances, nil)
@@ -101,7 +101,7 @@ func (t Target) record(draws [][]float64, level float64) []float64 {
 func (s *Study) recordLength() int {
 	length := 0
 	for _, t := range s.Targets {
-		length += means + len(t.Truth)
+		length += means + len(t.truth)
 	}
 	return length
 }
@@ -119,7 +119,7 @@ func (s *Study) records(ctx context.Context, i int) (records []float64, err erro
 			continue
 		}
 		for _, t := range s.Targets {
-			records = append(records, t.record(quantities[t.quantity].Draws[t.first:][:len(t.Truth)], s.Level)...)
+			records = append(records, t.record(quantities[t.quantity].Draws[t.first:][:len(t.truth)], s.Level)...)
 		}
 	}
 	return records, ctx.Err()
@@ -159,7 +159,7 @@ func (s *Study) Run(ctx context.Context, pool *work.Pool, replicates int) (point
 		offset := 0
 		for _, t := range s.Targets {
 			point.Methods[likelihood][t.Name] = t.performance(records, offset, replicates)
-			offset += means + len(t.Truth)
+			offset += means + len(t.truth)
 		}
 		if len(failed) > 0 {
 			warnings = append(warnings, fmt.Sprintf("the %s fit failed for %d of %d replicates, which count as misses; for the first: %v",
@@ -197,7 +197,7 @@ func (t Target) performance(records [][]float64, offset, replicates int) (p resu
 	for _, level := range Levels {
 		p.ByLevel = append(p.ByLevel, result.Number(float64(floats.Count(func(d float64) bool { return d <= level }, depths))/all))
 	}
-	for point, truth := range t.Truth {
+	for point, truth := range t.truth {
 		estimates := column(means + point)
 		mean, sd := stat.MeanStdDev(estimates, nil)
 		if point == 0 || math.Abs(mean-truth) > math.Abs(float64(p.Bias)) {

@@ -57,15 +57,15 @@ func At(byCase ir.Values, k int) ir.Values {
 // Batch says which groups the members of a batch stand for.
 type Batch struct {
 	*Cohort
-	// Members lists the group of each member.
-	Members []int
+	// members lists the group of each member.
+	members []int
 }
 
 // ByGroup returns the batch with one member for each group.
 func (c *Cohort) ByGroup() Batch {
 	b := Batch{c, make([]int, len(c.Groups))}
-	for g := range b.Members {
-		b.Members[g] = g
+	for g := range b.members {
+		b.members[g] = g
 	}
 	return b
 }
@@ -77,7 +77,7 @@ func (c *Cohort) ByUnit() Batch {
 
 // Table is Over for the batch's cases. The substitution also replaces the unit's Present.
 func (b Batch) Table(byCase ir.Values) (ir.Substitution, *lanes.Table) {
-	wide, table := b.Over(byCase, mapEach(b.Members, func(g int) int { return b.Groups[g].Case }))
+	wide, table := b.Over(byCase, mapEach(b.members, func(g int) int { return b.Groups[g].Case }))
 	switch present := b.Unit.Present; {
 	case b.Present == nil:
 		wide[present] = present.Graph.Number(1)
@@ -85,7 +85,7 @@ func (b Batch) Table(byCase ir.Values) (ir.Substitution, *lanes.Table) {
 		table.Values[present] = b.Present
 	default:
 		wide[present] = present.Batched()
-		table.Values[wide[present]] = Gather(b.Present, len(b.Groups), b.Members)
+		table.Values[wide[present]] = Gather(b.Present, len(b.Groups), b.members)
 	}
 	return wide, table
 }
@@ -138,7 +138,7 @@ func (c *Cohort) Mask(group int) []float64 {
 }
 
 // Describe names a group's first unit for a message.
-func (c *Cohort) Describe(group int) string { return c.Set.Describe(c.Units[c.Groups[group].First]) }
+func (c *Cohort) Describe(group int) string { return c.Set.Describe(c.Units[c.Groups[group].first]) }
 
 // DescribeCase names a case's first unit for a message. It is empty for a nil cohort, and where the
 // units do not differ.

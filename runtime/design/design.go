@@ -43,7 +43,7 @@ type Cohort struct {
 // Group is the members with the same inputs and the same entries present.
 type Group struct {
 	Case, Size int
-	First      int // its first member
+	first      int // its first member
 }
 
 // New sorts a data set. The set may have no observations, and then nothing is missing.
@@ -135,7 +135,7 @@ func (c *Cohort) sort(rows int) (missing int, err error) {
 	}
 	c.Groups = make([]Group, len(firsts))
 	for g, first := range firsts {
-		c.Groups[g] = Group{Case: int(caseOf[first]), First: first}
+		c.Groups[g] = Group{Case: int(caseOf[first]), first: first}
 	}
 	for _, g := range c.GroupOf {
 		c.Groups[g].Size++
@@ -159,7 +159,7 @@ func (c *Cohort) findPresent() (missing int, err error) {
 	present := counted[0]
 	for e, entry := range c.Observed {
 		for g, group := range c.Groups {
-			if at := e*len(c.Groups) + g; math.IsNaN(entry[group.First]) && present[at] != 0 {
+			if at := e*len(c.Groups) + g; math.IsNaN(entry[group.first]) && present[at] != 0 {
 				present[at] = 0
 				missing += group.Size
 			}

@@ -42,12 +42,12 @@ func (t Term) times(variable int) Term {
 // Polynomial is a least-squares fit. The coefficient of Terms[t] is Σᵢ Weights[t][i]·(the value at point i).
 type Polynomial struct {
 	Terms   []Term
-	Weights [][]float64
+	weights [][]float64
 }
 
 // Coefficients returns that of each term, for vectors of values at the points.
 func (p Polynomial) Coefficients(values [][]float64) (coefficients [][]float64) {
-	for _, weights := range p.Weights {
+	for _, weights := range p.weights {
 		coefficient := make([]float64, len(values[0]))
 		for i, value := range values {
 			floats.AddScaled(coefficient, weights[i], value)
@@ -212,7 +212,7 @@ func (s *selection) solve(terms []Term) Polynomial {
 	_ = weights.Solve(design, mat.NewDiagDense(n, inverses)) // the columns were chosen to be independent
 	p := Polynomial{Terms: terms}
 	for t, length := range lengths {
-		p.Weights = append(p.Weights, floats.ScaleTo(make([]float64, n), 1/length, weights.RawRowView(t)))
+		p.weights = append(p.weights, floats.ScaleTo(make([]float64, n), 1/length, weights.RawRowView(t)))
 	}
 	return p
 }

@@ -36,7 +36,7 @@ func worstMiss(seed uint64, count, dim int, f func(x []float64) float64) (worst 
 	for _, x := range scattered(random, 100, dim) {
 		miss := f(x)
 		for t, term := range p.Terms {
-			miss -= term.At(x) * floats.Dot(p.Weights[t], values)
+			miss -= term.At(x) * floats.Dot(p.weights[t], values)
 		}
 		worst = max(worst, math.Abs(miss))
 	}

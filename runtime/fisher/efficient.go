@@ -32,7 +32,7 @@ type Efficiency struct {
 // Efficient returns E[r·rᵀ], where r is the score of the finite parameters less its projection on the
 // scores of the functions.
 func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficiency, error) {
-	model := p.Designs[0].Model
+	model := p.designs[0].Model
 	basis, out := newBasis(model), &Efficiency{}
 	for _, b := range model.Blocks {
 		if !b.IsFunction() {
@@ -46,7 +46,7 @@ func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficienc
 	if err != nil {
 		return nil, err
 	}
-	out.Settled, err = refine(p.Engine.Pool, fewDraws, affordable(tally.cost), func(draws int) (float64, error) {
+	out.Settled, err = refine(p.engine.Pool, fewDraws, affordable(tally.cost), func(draws int) (float64, error) {
 		grams, err := tally.grams(ctx, draws)
 		if err != nil {
 			return 0, err

@@ -42,7 +42,7 @@ type Truth struct {
 
 // Truth returns I. It follows Surrogate, and takes what that returned, which is nil if it failed.
 func (p *Population) Truth(ctx context.Context, theta []float64, info *surrogate.Information) (*Truth, error) {
-	first := p.Designs[0]
+	first := p.designs[0]
 	scored, err := hasCompleteScore(first)
 	switch {
 	case err != nil:
@@ -142,7 +142,7 @@ func (p *Population) completeInformation(ctx context.Context, theta []float64, m
 	if err != nil {
 		return i, false, err
 	}
-	settled, err = refine(p.Engine.Pool, firstDraws, min(affordable(tally.cost), most), func(draws int) (float64, error) {
+	settled, err = refine(p.engine.Pool, firstDraws, min(affordable(tally.cost), most), func(draws int) (float64, error) {
 		grams, err := tally.grams(ctx, draws)
 		if err != nil {
 			return 0, err

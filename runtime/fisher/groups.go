@@ -29,10 +29,10 @@ type member struct {
 }
 
 func (p *Population) members() (members []member) {
-	for i, d := range p.Designs {
+	for i, d := range p.designs {
 		for k, c := range d.Cohorts {
 			for g, group := range c.Groups {
-				members = append(members, member{i, k, g, float64(group.Size) / float64(d.Units()*len(p.Designs))})
+				members = append(members, member{i, k, g, float64(group.Size) / float64(d.Units()*len(p.designs))})
 			}
 		}
 	}
@@ -68,11 +68,11 @@ func (a *average) figure() surrogate.Figure { return widened(a.value.figure(), a
 func (p *Population) project(ctx context.Context, theta []float64, m member, slot, slots int) (b groupBound, curvature []float64, err error) {
 	set := p.sets[m.design]
 	c := set.Cohorts[m.cohort]
-	bank, err := p.Engine.Bank(c.Unit)
+	bank, err := p.engine.Bank(c.Unit)
 	if err != nil {
 		return b, nil, err
 	}
-	job := &projection{pool: p.Engine.Pool, cohort: c, group: m.group, theta: theta}
+	job := &projection{pool: p.engine.Pool, cohort: c, group: m.group, theta: theta}
 	if job.paths, err = pathsOf(bank); err != nil {
 		return b, nil, err
 	}
@@ -90,7 +90,7 @@ func (p *Population) project(ctx context.Context, theta []float64, m member, slo
 // lowerBound returns the projection bound, averaged over the population.
 func (p *Population) lowerBound(ctx context.Context, theta []float64) (*average, error) {
 	members := p.members()
-	if len(members) > allGroups || len(p.Designs) > 1 {
+	if len(members) > allGroups || len(p.designs) > 1 {
 		return p.sampleGroups(ctx, theta, members)
 	}
 	total := newAverage(len(theta))
@@ -122,7 +122,7 @@ func (p *Population) sampleGroups(ctx context.Context, theta []float64, members 
 	work := 0.0
 	for count, began := firstGroups, time.Now(); ; count *= 2 {
 		for slot := len(bounds); slot < count; slot++ {
-			position := math.Ldexp(float64(random.Key(p.Engine.Seed, "members", uint64(slot))>>11), -53)
+			position := math.Ldexp(float64(random.Key(p.engine.Seed, "members", uint64(slot))>>11), -53)
 			pick := min(sort.SearchFloat64s(cumulative, position), len(members)-1)
 			b, curvature, err := p.project(ctx, theta, members[pick], slot, 2*count)
 			if err != nil {
@@ -133,7 +133,7 @@ func (p *Population) sampleGroups(ctx context.Context, theta []float64, members 
 		}
 		total = controlled(bounds, curvatures, v)
 		total.settled = total.figure().Shortfall(maxDraws) <= 1
-		if total.settled || count == maxGroups || 2*work > maxWork || !p.Engine.Pool.Affords(time.Since(began)) {
+		if total.settled || count == maxGroups || 2*work > maxWork || !p.engine.Pool.Affords(time.Since(began)) {
 			return total, nil
 		}
 	}

@@ -39,7 +39,7 @@ type marginal struct {
 
 // newMarginal returns nil unless the latents are few and smooth, and θ is inside its bounds.
 func (p *Population) newMarginal(theta, curvature []float64) (*marginal, error) {
-	first, d := p.Designs[0], len(theta)
+	first, d := p.designs[0], len(theta)
 	for _, c := range first.Cohorts {
 		f, err := c.Unit.Forward()
 		if err != nil || !allRegular(c.Unit, f.Latents) || !isSmooth(c.Unit, f, maxNormals) {
@@ -63,9 +63,9 @@ func (p *Population) newMarginal(theta, curvature []float64) (*marginal, error) 
 func (m *marginal) information(ctx context.Context) (i surrogate.Figure, settled bool, err error) {
 	var sets repeats
 	first := max(firstSets, simulate.CeilPower(8*float64(len(m.theta))))
-	settled, err = refine(m.Engine.Pool, first, maxSets, func(count int) (float64, error) {
+	settled, err = refine(m.engine.Pool, first, maxSets, func(count int) (float64, error) {
 		if m.pilot == nil {
-			if m.pilot, err = m.quadrature(ctx, -1, m.Engine.Pool); err != nil {
+			if m.pilot, err = m.quadrature(ctx, -1, m.engine.Pool); err != nil {
 				return 0, err
 			}
 			if _, err := m.pilot.Focus(ctx, []exact.Region{m.region}); err != nil {
@@ -73,7 +73,7 @@ func (m *marginal) information(ctx context.Context) (i surrogate.Figure, settled
 			}
 		}
 		done := len(sets)
-		more, err := m.Engine.Pool.Each(ctx, "true information", count-done, func(k int) ([]float64, error) { return m.differentiate(ctx, done+k) })
+		more, err := m.engine.Pool.Each(ctx, "true information", count-done, func(k int) ([]float64, error) { return m.differentiate(ctx, done+k) })
 		if err != nil {
 			return 0, err
 		}
@@ -92,7 +92,7 @@ func (m *marginal) information(ctx context.Context) (i surrogate.Figure, settled
 
 // quadrature returns the likelihood of a simulated data set, not yet focused.
 func (m *marginal) quadrature(ctx context.Context, set int, pool *work.Pool) (*exact.Quadrature, error) {
-	units, err := m.simulated(ctx, random.Key(m.Engine.Seed, "information", uint64(set)))
+	units, err := m.simulated(ctx, random.Key(m.engine.Seed, "information", uint64(set)))
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (m *marginal) quadrature(ctx context.Context, set int, pool *work.Pool) (*e
 
 // differentiate returns the score of one data set, and then its curvature, both for each unit.
 func (m *marginal) differentiate(ctx context.Context, set int) ([]float64, error) {
-	rule, err := m.quadrature(ctx, set, m.Engine.Pool.Inner())
+	rule, err := m.quadrature(ctx, set, m.engine.Pool.Inner())
 	if err == nil {
 		err = rule.Follow(ctx, m.pilot)
 	}
@@ -151,7 +151,7 @@ func (m *marginal) simulated(ctx context.Context, key uint64) (*design.Design, e
 	if err != nil {
 		return nil, err
 	}
-	return simulate.Observe(ctx, m.Engine.Pool.Inner(), d, m.theta, key)
+	return simulate.Observe(ctx, m.engine.Pool.Inner(), d, m.theta, key)
 }
 
 // curvatureGivenScores averages the curvatures, less what the scores explain of them: the intercept of a

@@ -26,10 +26,10 @@ const accuracy = 0.01
 
 // Population is the units that an information is averaged over.
 type Population struct {
-	Engine *moments.Engine
-	// Designs has one design if the inputs are fixed. If they follow a law it has one for each replicate,
+	engine *moments.Engine
+	// designs has one design if the inputs are fixed. If they follow a law it has one for each replicate,
 	// with Sobol points of its own, so that their spread shows the error of the points.
-	Designs []*design.Design
+	designs []*design.Design
 
 	layout simulate.Layout
 	model  *plan.Model
@@ -39,7 +39,7 @@ type Population struct {
 
 // NewPopulation returns the units of a layout, whose own number of units it ignores.
 func NewPopulation(engine *moments.Engine, model *plan.Model, layout simulate.Layout) (*Population, error) {
-	p := &Population{Engine: engine, layout: layout, model: model}
+	p := &Population{engine: engine, layout: layout, model: model}
 	return p, p.spread(firstPoints)
 }
 
@@ -52,10 +52,10 @@ func (p *Population) spread(points int) error {
 	if layout.IsRandom() {
 		layout.Units, count = layout.Units*((points+layout.Units-1)/layout.Units), simulate.Replicates
 	}
-	p.points, p.Designs, p.sets = layout.Units, make([]*design.Design, count), nil
-	for r := range p.Designs {
+	p.points, p.designs, p.sets = layout.Units, make([]*design.Design, count), nil
+	for r := range p.designs {
 		var err error
-		if p.Designs[r], err = layout.Design(p.model, random.Key(p.Engine.Seed, "population", uint64(r)), true); err != nil {
+		if p.designs[r], err = layout.Design(p.model, random.Key(p.engine.Seed, "population", uint64(r)), true); err != nil {
 			return err
 		}
 	}
@@ -89,7 +89,7 @@ func (p *Population) Surrogate(ctx context.Context, theta []float64) (*surrogate
 			return parts[0], nil
 		}
 		info, shortfall := pooled(parts, p.independent())
-		if shortfall <= 1 || p.points >= most || !p.Engine.Pool.Affords(growth*time.Since(began)) {
+		if shortfall <= 1 || p.points >= most || !p.engine.Pool.Affords(growth*time.Since(began)) {
 			info.Settled = info.Settled && shortfall <= 1
 			return info, nil
 		}
@@ -102,16 +102,16 @@ func (p *Population) Surrogate(ctx context.Context, theta []float64) (*surrogate
 // sizeForMoments tries the moments on one point, and gives the designs as many as suits their cost. It
 // returns the most that they should grow to.
 func (p *Population) sizeForMoments(ctx context.Context, theta []float64) (most int, err error) {
-	if len(p.Designs) == 1 {
+	if len(p.designs) == 1 {
 		return 0, nil
 	}
 	layout := p.layout
 	layout.Units = 1
-	d, err := layout.Design(p.model, random.Key(p.Engine.Seed, "population"), true)
+	d, err := layout.Design(p.model, random.Key(p.engine.Seed, "population"), true)
 	if err != nil {
 		return 0, err
 	}
-	set, err := p.Engine.For(d)
+	set, err := p.engine.For(d)
 	if err == nil && set.Global() {
 		_, err = set.Focus(ctx, theta) // quadrature may give way to simulation
 	}
@@ -132,8 +132,8 @@ func (p *Population) sizeForMoments(ctx context.Context, theta []float64) (most 
 // focus finds the moments of each design near θ.
 func (p *Population) focus(ctx context.Context, theta []float64) error {
 	const checkedPoints = 16
-	sets := make([]*moments.Set, len(p.Designs))
-	for r, d := range p.Designs {
+	sets := make([]*moments.Set, len(p.designs))
+	for r, d := range p.designs {
 		// A rule that was checked on enough of the inputs holds for the rest.
 		if r > 0 && sets[r-1].Draws() == 0 && r*p.points >= checkedPoints {
 			if same, applies := sets[r-1].For(d); applies {
@@ -142,7 +142,7 @@ func (p *Population) focus(ctx context.Context, theta []float64) error {
 			}
 		}
 		var err error
-		if sets[r], err = p.Engine.For(d); err != nil {
+		if sets[r], err = p.engine.For(d); err != nil {
 			return err
 		}
 		if _, err := sets[r].Focus(ctx, theta); err != nil {

@@ -88,23 +88,23 @@ type cohortScores struct {
 
 // newScoreTally takes the scores of each unit as a function of its noise, inputs and Present.
 func (p *Population) newScoreTally(theta []float64, scoresOf func(*plan.Unit) (*ir.Node, error)) (*scoreTally, error) {
-	if len(p.Designs) > 1 && p.points < scorePoints {
-		p = &Population{Engine: p.Engine, layout: p.layout, model: p.model}
+	if len(p.designs) > 1 && p.points < scorePoints {
+		p = &Population{engine: p.engine, layout: p.layout, model: p.model}
 		if err := p.spread(scorePoints); err != nil {
 			return nil, err
 		}
 	}
 	t := &scoreTally{Population: p, theta: theta}
-	for k, c := range p.Designs[0].Cohorts {
+	for k, c := range p.designs[0].Cohorts {
 		scores, err := scoresOf(c.Unit)
 		if err != nil {
 			return nil, err
 		}
 		s := &cohortScores{share: float64(len(c.Units)) / float64(c.Set.Units())}
-		if s.bank, err = p.Engine.Bank(c.Unit); err != nil {
+		if s.bank, err = p.engine.Bank(c.Unit); err != nil {
 			return nil, err
 		}
-		for _, d := range p.Designs {
+		for _, d := range p.designs {
 			wide, table := d.Cohorts[k].ByUnit().Table(d.Cohorts[k].Inputs)
 			program, err := compile(c.Unit, s.bank.Wide(wide.Of(scores))[0])
 			if err != nil {
@@ -125,10 +125,10 @@ func (t *scoreTally) grams(ctx context.Context, draws int) (repeats, error) {
 		each := simulate.CeilPower(max(s.share*float64(draws)/simulate.Replicates, chunk/8))
 		spans := simulate.Spans(s.draws, each*simulate.Replicates, t.cost, t.length*t.length)
 		s.draws = each * simulate.Replicates
-		if err := s.bank.Extend(ctx, t.Engine.Pool, s.draws); err != nil {
+		if err := s.bank.Extend(ctx, t.engine.Pool, s.draws); err != nil {
 			return nil, err
 		}
-		if err := s.sums.Add(ctx, t.Engine.Pool, "scores", spans, func(span simulate.Span) ([]float64, error) { return t.run(ctx, s, span) }); err != nil {
+		if err := s.sums.Add(ctx, t.engine.Pool, "scores", spans, func(span simulate.Span) ([]float64, error) { return t.run(ctx, s, span) }); err != nil {
 			return nil, err
 		}
 		for r, gram := range grams {
@@ -139,12 +139,12 @@ func (t *scoreTally) grams(ctx context.Context, draws int) (repeats, error) {
 }
 
 func (t *scoreTally) run(ctx context.Context, s *cohortScores, span simulate.Span) ([]float64, error) {
-	part := span.Replicate % len(t.Designs)
-	d, m, memory := t.Designs[part], s.programs[part].Borrow(), borrowArena()
+	part := span.Replicate % len(t.designs)
+	d, m, memory := t.designs[part], s.programs[part].Borrow(), borrowArena()
 	defer m.Release()
 	defer memory.release()
 	d.Model.Bind(m, t.theta)
-	visitUnits(m, s.tables[part], random.Key(t.Engine.Seed, "units", uint64(span.Replicate)))
+	visitUnits(m, s.tables[part], random.Key(t.engine.Seed, "units", uint64(span.Replicate)))
 	_, failure := s.bank.Feed(m, span)
 	gram, rows, scratch := make([]float64, t.length*t.length), memory.take(t.length*chunk), memory.take(band*t.length)
 	for from := span.From; from < span.To; from += chunk {
@@ -162,7 +162,7 @@ func (t *scoreTally) run(ctx context.Context, s *cohortScores, span simulate.Spa
 
 // trace says why a score is not finite.
 func (t *scoreTally) trace(ctx context.Context, d *design.Design) error {
-	if _, err := simulate.Observe(ctx, t.Engine.Pool.Inner(), d, t.theta, t.Engine.Seed); err != nil {
+	if _, err := simulate.Observe(ctx, t.engine.Pool.Inner(), d, t.theta, t.engine.Seed); err != nil {
 		return err
 	}
 	return plan.Unreliablef("the score is not finite%s", d.Model.Circumstances(t.theta, ""))

@@ -2,8 +2,9 @@
 //
 // It takes the best method that the graph allows: a closed form; Gauss–Hermite quadrature over a few
 // scalar latents; one bank of draws for every θ, where θ separates from the latents; and otherwise
-// simulation at one θ, or an emulator over the θ that a posterior reaches. Simulated statistics enter the graph as leaves, so that whatever is computed from
-// the moments can be computed again without each replicate, which gives its error and its bias.
+// simulation at one θ, or an emulator over the θ that a posterior reaches. Simulated statistics
+// enter the graph as leaves, so that whatever is computed from the moments can be computed again
+// without each replicate, which gives its error and its bias.
 package moments
 
 import (

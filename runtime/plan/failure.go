@@ -34,7 +34,7 @@ func (u *Unit) Trace(theta []float64, leaves ir.Values, unit string, extra ...*i
 			statements = append(statements, &l.Statement)
 		}
 		for i, o := range u.Observations {
-			results = append(results, &ir.Statement{Name: o.Names[0], Place: o.Place, Value: u.Counts(o, f.draws[i])})
+			results = append(results, &ir.Statement{Name: o.Names[0], Place: o.Place, Value: u.masked(o, f.draws[i])})
 		}
 	}
 	for _, result := range slices.Concat(results, extra) {
@@ -82,8 +82,8 @@ func (u *Unit) maker(node, result *ir.Node, statements []*ir.Statement, latents 
 	return nil
 }
 
-// Counts returns a value of an observation with 0 in the rows that do not count.
-func (u *Unit) Counts(o *ir.Observation, value *ir.Node) *ir.Node {
+// masked returns a value of an observation with 0 in the rows that do not count.
+func (u *Unit) masked(o *ir.Observation, value *ir.Node) *ir.Node {
 	if o.When == nil {
 		return value
 	}

@@ -44,8 +44,8 @@ type Fitter struct {
 	approximate, exact *landscape
 }
 
-// Surrogate returns the data's surrogate likelihood.
-func (f *Fitter) Surrogate() (*surrogate.Surrogate, error) {
+// ensureSurrogate returns the data's surrogate likelihood, which it builds on first use.
+func (f *Fitter) ensureSurrogate() (*surrogate.Surrogate, error) {
 	if f.surrogate == nil {
 		set, err := f.Engine.For(f.Design)
 		if err != nil {
@@ -62,7 +62,7 @@ func (f *Fitter) SurrogateAt(ctx context.Context, theta []float64) *surrogate.Su
 	if f.approximate != nil {
 		return f.surrogate
 	}
-	s, err := f.Surrogate()
+	s, err := f.ensureSurrogate()
 	if err != nil {
 		return nil
 	}

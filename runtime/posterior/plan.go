@@ -22,7 +22,7 @@ func (f *Fitter) Plan(name string) ([]result.Step, error) {
 		}
 		return planIntegral(in), nil
 	}
-	s, err := f.Surrogate()
+	s, err := f.ensureSurrogate()
 	if err != nil {
 		return nil, err
 	}

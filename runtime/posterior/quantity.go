@@ -18,8 +18,8 @@ type Quantity struct {
 	*ir.Statement
 	// Draws is laid out as [entry][draw], with the chains end to end.
 	Draws [][]float64
-	// ShiftError is the standard error that a simulated likelihood puts into each entry's mean.
-	ShiftError []float64
+	// shiftError is the standard error that a simulated likelihood puts into each entry's mean.
+	shiftError []float64
 }
 
 // shiftedDraws is how many draws are moved to see what the simulation's error does to a quantity.
@@ -56,7 +56,7 @@ func (fit *Fit) Quantities() ([]Quantity, error) {
 			for shifted := range slices.Chunk(entry[count:], few) {
 				shiftError = math.Hypot(shiftError, (floats.Sum(shifted)-floats.Sum(entry[:few]))/float64(few))
 			}
-			q.Draws, q.ShiftError = append(q.Draws, entry[:count:count]), append(q.ShiftError, shiftError)
+			q.Draws, q.shiftError = append(q.Draws, entry[:count:count]), append(q.shiftError, shiftError)
 		}
 	}
 	return quantities, nil
@@ -79,7 +79,7 @@ func (fit *Fit) Describe(q Quantity, entry int, level float64) summary.Scalar {
 		// The error comes from the means of a few chains. Student's law makes two of it hold 95%.
 		s.MCSE *= distuv.StudentsT{Sigma: 1, Nu: float64(len(fit.Draws.Chains) - 1)}.Quantile(0.975) / 2
 	}
-	s.MCSE = math.Hypot(s.MCSE, q.ShiftError[entry])
+	s.MCSE = math.Hypot(s.MCSE, q.shiftError[entry])
 	return s
 }
 

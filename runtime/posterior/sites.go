@@ -17,9 +17,9 @@ import (
 	"github.com/hbm-lang/hbm/runtime/simulate"
 )
 
-// Widen makes the fitter's moments accurate over a region that holds the given values of θ, as well as the
+// widenTo makes the fitter's moments accurate over a region that holds the given values of θ, as well as the
 // surrogate posterior of its own data.
-func (f *Fitter) Widen(ctx context.Context, thetas [][]float64) error {
+func (f *Fitter) widenTo(ctx context.Context, thetas [][]float64) error {
 	l, _, err := f.explore(ctx, Surrogate)
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func (s *Study) widen(ctx context.Context, pilots []*Fit, truth []float64) error
 	if len(reach) == 0 {
 		return nil
 	}
-	return f.Widen(ctx, reach)
+	return f.widenTo(ctx, reach)
 }
 
 // Replicate returns a function that fits one data set, like [Fitter.Fit]. It serves one goroutine. A data set

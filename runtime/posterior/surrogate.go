@@ -21,13 +21,13 @@ type surrogateSource struct {
 	fitter *Fitter
 
 	peaks []*peak // of the last Focus
-	// drawn holds points in free coordinates that posteriors have reached, and widened the θ given to Widen.
+	// drawn holds points in free coordinates that posteriors have reached, and widened the θ given to widenTo.
 	drawn, widened [][]float64
 	gridMoves      *GridMoves
 }
 
 func (f *Fitter) newSurrogateSource() (source, error) {
-	s, err := f.Surrogate()
+	s, err := f.ensureSurrogate()
 	return &surrogateSource{Surrogate: s, fitter: f}, err
 }
 

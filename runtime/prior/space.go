@@ -110,7 +110,7 @@ func freeOf(b plan.Block) free {
 		return inNormals(law.Draw(shape))
 	}
 	x := b.Leaf.Widen()
-	value, logSlope, inverse := unbounded(x, finite(law.Lower), finite(law.Upper))
+	value, logSlope, inverse := unbounded(x, finiteOrNil(law.Lower), finiteOrNil(law.Upper))
 	start := x.Graph.Noise(shape...).Times(2)
 	if law.Draw != nil {
 		start = inverse(law.Draw(shape))
@@ -129,7 +129,7 @@ func inNormals(draw *ir.Node) free {
 	return f
 }
 
-func finite(bound *ir.Node) *ir.Node {
+func finiteOrNil(bound *ir.Node) *ir.Node {
 	if bound == nil {
 		return nil
 	}

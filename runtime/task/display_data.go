@@ -172,7 +172,9 @@ func counting(n int) []float64 {
 	return x
 }
 
-func distinct(values []float64) int { return len(slices.Compact(slices.Sorted(slices.Values(values)))) }
+func countDistinct(values []float64) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(values))))
+}
 
 // downRows shows each of a few grouped units, against the input that takes the most values within them.
 func (p predictor) downRows(ctx context.Context) (all []result.Series, err error) {
@@ -187,7 +189,7 @@ func (p predictor) downRows(ctx context.Context) (all []result.Series, err error
 		values := 0
 		for u := range set.Units() {
 			from, to := set.Rows(u)
-			values += distinct(column[from:to])
+			values += countDistinct(column[from:to])
 		}
 		if values > most {
 			input, along, most = p.inputs[i], column, values
@@ -231,12 +233,12 @@ func (p predictor) acrossUnits(ctx context.Context) (all []result.Series, err er
 	}
 	input, x, varying := "unit", counting(set.Count), 0
 	for i, column := range slices.Concat(set.Inputs...) {
-		if set.Count >= manyUnits && distinct(column) > 1 {
+		if set.Count >= manyUnits && countDistinct(column) > 1 {
 			input, x, varying = p.inputs[i], column, varying+1
 		}
 	}
 	for k, column := range slices.Concat(set.Observed...) {
-		if set.Count >= manyUnits && distinct(column) <= 2 {
+		if set.Count >= manyUnits && countDistinct(column) <= 2 {
 			continue // an interval for yes or no says nothing
 		}
 		if varying > 1 {

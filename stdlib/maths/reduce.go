@@ -5,8 +5,8 @@ import (
 	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
-// Averager is a value of another package that has a mean, such as a random measure.
-type Averager interface {
+// averager is a value of another package that has a mean, such as a random measure.
+type averager interface {
 	ir.Value
 	Mean() *ir.Node
 }
@@ -16,7 +16,7 @@ func reductions() []*ir.Function {
 	mean := reduction("mean", "The mean. That of a field is weighted by length or area."+scope+
 		" A law or a random distribution also has a mean.", entries.mean)
 	mean.Params[0].Type = &ir.Type{Name: "numbers, a law or a random distribution", Accepts: func(v ir.Value) bool {
-		_, averages := v.(Averager)
+		_, averages := v.(averager)
 		return averages || ir.LawType.Accepts(v) || ir.Numbers.Accepts(v)
 	}}
 	mean.Build = buildMean
@@ -58,7 +58,7 @@ func buildMean(c *ir.Call) ir.Value {
 	x := c.Value("x")
 	var mean *ir.Node
 	switch x := x.(type) {
-	case Averager:
+	case averager:
 		mean = x.Mean()
 	case *ir.Law:
 		if x.Mean == nil {

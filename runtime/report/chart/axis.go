@@ -27,7 +27,7 @@ func (a Axis) limits(values []float64) (from, to float64) {
 	if a.Names != nil {
 		return 0.4, float64(len(a.Names)) + 0.6
 	}
-	if a.Max-a.Min > resolution(a.Min, a.Max) && finite(a.Max-a.Min) {
+	if a.Max-a.Min > resolution(a.Min, a.Max) && drawable(a.Max-a.Min) {
 		return a.Min, a.Max
 	}
 	from, to = math.Inf(1), math.Inf(-1)
@@ -35,7 +35,7 @@ func (a Axis) limits(values []float64) (from, to float64) {
 		if a.Log {
 			x = math.Log10(x)
 		}
-		if finite(x) {
+		if drawable(x) {
 			from, to = min(from, x), max(to, x)
 		}
 	}

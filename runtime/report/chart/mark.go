@@ -32,14 +32,15 @@ type Mark struct {
 	paths [][]Point
 }
 
-func finite(x float64) bool { return math.Abs(x) < 1e300 }
+// drawable reports whether x is finite, with room for the arithmetic of an axis.
+func drawable(x float64) bool { return math.Abs(x) < 1e300 }
 
 // runs pairs x with y, and cuts the pairs into the stretches that are finite.
 func runs(x, y []float64) (paths [][]Point) {
 	open := false
 	for i := range min(len(x), len(y)) {
 		wasOpen := open
-		if open = finite(x[i]) && finite(y[i]); !open {
+		if open = drawable(x[i]) && drawable(y[i]); !open {
 			continue
 		}
 		if !wasOpen {
@@ -60,7 +61,7 @@ func Dots(s Style, x, y []float64) Mark { return Mark{s, dotted, runs(x, y)} }
 func Band(s Style, x, lower, upper []float64) Mark {
 	x = slices.Clone(x[:min(len(x), len(lower), len(upper))])
 	for i := range x {
-		if !finite(lower[i]) || !finite(upper[i]) {
+		if !drawable(lower[i]) || !drawable(upper[i]) {
 			x[i] = math.NaN()
 		}
 	}
@@ -122,7 +123,7 @@ func (m Mark) Plot(c draw.Canvas, p *plot.Plot) {
 		}
 		var points []vg.Point
 		for _, at := range path {
-			if u, v := fraction(p.X, at.X), fraction(p.Y, at.Y); finite(u) && finite(v) {
+			if u, v := fraction(p.X, at.X), fraction(p.Y, at.Y); drawable(u) && drawable(v) {
 				points = append(points, vg.Point{X: c.X(u), Y: c.Y(v)})
 			}
 		}

@@ -17,13 +17,13 @@ type Sample []float64
 
 // Of sorts the draws of all the chains.
 func Of(chains ...[]float64) Sample {
-	s := slices.DeleteFunc(slices.Concat(chains...), func(x float64) bool { return !finite(x) })
+	s := slices.DeleteFunc(slices.Concat(chains...), func(x float64) bool { return !squarable(x) })
 	slices.Sort(s)
 	return s
 }
 
-// finite leaves room to square the number.
-func finite(x float64) bool { return math.Abs(x) < 1e150 }
+// squarable reports whether the square of x is safely finite.
+func squarable(x float64) bool { return math.Abs(x) < 1e150 }
 
 // Quantile returns the draw with the share p below it, or NaN if there are none.
 func (s Sample) Quantile(p float64) float64 {

@@ -27,7 +27,7 @@ type Plane struct {
 func PlaneOf(xs, ys []float64) *Plane {
 	var x, y []float64
 	for i := range min(len(xs), len(ys)) {
-		if finite(xs[i]) && finite(ys[i]) {
+		if squarable(xs[i]) && squarable(ys[i]) {
 			x, y = append(x, xs[i]), append(y, ys[i])
 		}
 	}

@@ -20,6 +20,7 @@ type Family struct {
 	// guess returns a rough quantile at Φ(z).
 	guess func(z float64, shapes []float64) float64
 
+	// quantile inverts odds, and fromNormal is the quantile at Φ(z).
 	odds, quantile, fromNormal *ir.Pointwise
 }
 
@@ -28,15 +29,10 @@ func (f *Family) Odds(t *ir.Node, shapes ...*ir.Node) *ir.Node {
 	return ir.Apply(f.odds, append([]*ir.Node{t}, shapes...)...)
 }
 
-// Quantile inverts Odds.
-func (f *Family) Quantile(odds *ir.Node, shapes ...*ir.Node) *ir.Node {
-	return ir.Apply(f.quantile, append([]*ir.Node{odds}, shapes...)...)
-}
-
 // FromNormal returns the quantile at Φ(z).
 func (f *Family) FromNormal(z *ir.Node, shapes ...*ir.Node) *ir.Node {
 	if slices.ContainsFunc(shapes, func(s *ir.Node) bool { return len(s.Shape) > 0 || s.DependsOn(ir.Supplied&^ir.Parameter) }) {
-		return f.Quantile(NormalOdds(z), shapes...)
+		return ir.Apply(f.quantile, append([]*ir.Node{normalOddsNode(z)}, shapes...)...)
 	}
 	return ir.Apply(tabulated{f.fromNormal, f}, append([]*ir.Node{z}, shapes...)...)
 }
@@ -44,8 +40,8 @@ func (f *Family) FromNormal(z *ir.Node, shapes ...*ir.Node) *ir.Node {
 // Logit returns the log odds of p.
 func Logit(p *ir.Node) *ir.Node { return p.Log().Sub(p.Neg().Log1p()) }
 
-// NormalOdds returns the log odds of Φ(z).
-func NormalOdds(z *ir.Node) *ir.Node { return LogNormalCDF(z).Sub(LogNormalCDF(z.Neg())) }
+// normalOddsNode returns the log odds of Φ(z).
+func normalOddsNode(z *ir.Node) *ir.Node { return LogNormalCDF(z).Sub(LogNormalCDF(z.Neg())) }
 
 // withOps gives the family its graph operations. The slope of the odds in t has a closed form, those
 // in the shapes are differenced, and the quantile is differentiated implicitly.
@@ -69,7 +65,7 @@ func (f *Family) withOps(name string, shapes int) *Family {
 	return f
 }
 
-// normalOdds is [NormalOdds] for a number.
+// normalOdds is normalOddsNode for a number.
 func normalOdds(z float64) float64 {
 	tail := math.Log(math.Erfc(math.Abs(z)/math.Sqrt2) / 2)
 	if -math.Abs(z) < farTail {
