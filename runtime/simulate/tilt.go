@@ -23,9 +23,10 @@ const (
 	leastVariance, mostVariance = 1.4, 4
 	// maxWeight bounds the product of the stretches.
 	maxWeight = 8
-	// Draws of less than lostWeight are left out, as a model may fail so far from its usual range. Those of less
-	// than FarWeight show how much that may matter.
-	lostWeight, FarWeight = 1e-11, 1e-7
+	// Draws of less than lostWeight are left out, as a model may fail so far from its usual range.
+	lostWeight = 1e-11
+	// FarWeight marks the far draws that are kept. Those below it show how much the lost ones may matter.
+	FarWeight = 1e-7
 )
 
 // NewTilt takes the second moments of the coordinates, weighted by the quantity, from so many effective draws.
