@@ -32,7 +32,7 @@ type Efficiency struct {
 // Efficient returns E[r·rᵀ], where r is the score of the finite parameters less its projection on the
 // scores of the functions.
 func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficiency, error) {
-	model := p.Designs[0].Model
+	model := p.designs[0].Model
 	basis, out := newBasis(model), &Efficiency{}
 	for _, b := range model.Blocks {
 		if !b.IsFunction() {
@@ -46,7 +46,7 @@ func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficienc
 	if err != nil {
 		return nil, err
 	}
-	out.Settled, err = refine(p.Engine.Pool, fewDraws, affordable(tally.cost), func(draws int) (float64, error) {
+	out.Settled, err = refine(p.engine.Pool, fewDraws, affordable(tally.cost), func(draws int) (float64, error) {
 		grams, err := tally.grams(ctx, draws)
 		if err != nil {
 			return 0, err
@@ -60,7 +60,7 @@ func (p *Population) Efficient(ctx context.Context, theta []float64) (*Efficienc
 func (e *Efficiency) project(grams repeats, basis *basis, draws int) float64 {
 	// An information that is all but lost is measured against this share of the ordinary one.
 	const lost = 0.01
-	n, all := basis.sizes[len(basis.sizes)-1], side(grams[0])
+	n, all := basis.sizes[len(basis.sizes)-1], surrogate.Side(grams[0])
 	cut := func(fromRow, toRow, fromCol, toCol int) repeats {
 		blocks := make(repeats, len(grams))
 		for r, gram := range grams {

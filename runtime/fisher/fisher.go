@@ -42,7 +42,7 @@ type Truth struct {
 
 // Truth returns I. It follows Surrogate, and takes what that returned, which is nil if it failed.
 func (p *Population) Truth(ctx context.Context, theta []float64, info *surrogate.Information) (*Truth, error) {
-	first := p.Designs[0]
+	first := p.designs[0]
 	scored, err := hasCompleteScore(first)
 	switch {
 	case err != nil:
@@ -111,7 +111,7 @@ func (p *Population) bounds(ctx context.Context, theta []float64, scored bool) (
 	// The replicates share the features and much of the fit, so their spread shows neither the fit's noise nor
 	// what other features, or further levels, would give.
 	lower := found.figure()
-	lower = widened(lower, found.loss, scaled(flat/2, lower.Value))
+	lower = widened(lower, found.loss, surrogate.Scaled(flat/2, lower.Value))
 	t := &Truth{Lower: lower, Method: "a lower bound, by projecting the score", Settled: found.settled}
 	if found.converged || shareOf(found.doubt, t.Lower.Value) <= doubtful && shareOf(found.gain, t.Lower.Value) <= flat && slices.Max(t.Lower.Value) > 0 {
 		t.Exact, t.Method = widened(t.Lower, found.gain), "the score projected on features, until richer ones added nothing"
@@ -142,7 +142,7 @@ func (p *Population) completeInformation(ctx context.Context, theta []float64, m
 	if err != nil {
 		return i, false, err
 	}
-	settled, err = refine(p.Engine.Pool, firstDraws, min(affordable(tally.cost), most), func(draws int) (float64, error) {
+	settled, err = refine(p.engine.Pool, firstDraws, min(affordable(tally.cost), most), func(draws int) (float64, error) {
 		grams, err := tally.grams(ctx, draws)
 		if err != nil {
 			return 0, err

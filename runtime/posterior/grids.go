@@ -129,7 +129,7 @@ func (c *gridComparison) coarsen(ctx context.Context, axes ...string) bool {
 			g, err = c.newGrid(ctx, d)
 		}
 	})
-	if errors.Join(failure, err) != nil || !simulate.Finite(g.gradients.Value) {
+	if errors.Join(failure, err) != nil || !ir.Finite(g.gradients.Value...) {
 		return false
 	}
 	g.axes, c.coarse = axes, append(c.coarse, g)
@@ -187,7 +187,7 @@ func (c *gridComparison) begin(ctx context.Context, viaSurrogate bool) (response
 	}
 	var total mat.SymDense
 	total.ScaleSym(little, precision)
-	total.AddSym(&total, mat.NewSymDense(len(c.theta), scaled(v.Value, float64(c.Design.Units()))))
+	total.AddSym(&total, mat.NewSymDense(len(c.theta), surrogate.Scaled(float64(c.Design.Units()), v.Value)))
 	return inverse(total.RawSymmetric().Data), nil
 }
 

@@ -10,9 +10,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/moments"
 	"github.com/hbm-lang/hbm/runtime/prior"
 	"github.com/hbm-lang/hbm/runtime/simulate"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
 // scoring finds the modes of a surrogate whose moments must be simulated at each θ. Scouts climb by Fisher
@@ -90,7 +92,7 @@ func (s *scoring) run(ctx context.Context, starts [][]float64) (scouts []*scout,
 	}
 	for _, x := range starts {
 		// The first step is a nudge, since the centre of a symmetric model is a stationary point.
-		scouts = append(scouts, &scout{x: x, value: math.Inf(-1), step: scaled(s.scale, 0.01), gain: math.Inf(1), reach: 1})
+		scouts = append(scouts, &scout{x: x, value: math.Inf(-1), step: floats.ScaleTo(make([]float64, len(s.scale)), 0.01, s.scale), gain: math.Inf(1), reach: 1})
 	}
 	for round := range scoringRounds {
 		climbing := slices.DeleteFunc(slices.Clone(scouts), (*scout).arrived)
@@ -165,7 +167,7 @@ func (s *scoring) evaluate(ctx context.Context, x []float64) ([]float64, error) 
 	}
 	var information mat.Dense
 	slope := mat.NewDense(len(theta), len(x), jacobian)
-	information.Product(slope.T(), mat.NewDense(len(theta), len(theta), scaled(v.Value, float64(s.Units()))), slope)
+	information.Product(slope.T(), mat.NewDense(len(theta), len(theta), surrogate.Scaled(float64(s.Units()), v.Value)), slope)
 	return append(result, information.RawMatrix().Data...), nil
 }
 
@@ -177,7 +179,7 @@ func (s *scoring) advance(sc *scout, result []float64) {
 		precision[i*n+i] += 1 / (scale * scale)
 	}
 	covariance := inverse(precision)
-	if !simulate.Finite(result) || value <= sc.value || covariance == nil {
+	if !ir.Finite(result...) || value <= sc.value || covariance == nil {
 		sc.reach, sc.failures = taken/3, sc.failures+1
 		return
 	}

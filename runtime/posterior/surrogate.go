@@ -21,13 +21,13 @@ type surrogateSource struct {
 	fitter *Fitter
 
 	peaks []*peak // of the last Focus
-	// drawn holds points in free coordinates that posteriors have reached, and widened the θ given to Widen.
+	// drawn holds points in free coordinates that posteriors have reached, and widened the θ given to widenTo.
 	drawn, widened [][]float64
 	gridMoves      *GridMoves
 }
 
 func (f *Fitter) newSurrogateSource() (source, error) {
-	s, err := f.Surrogate()
+	s, err := f.ensureSurrogate()
 	return &surrogateSource{Surrogate: s, fitter: f}, err
 }
 
@@ -97,14 +97,6 @@ func (s *surrogateSource) Focus(ctx context.Context, peaks []*peak) (changed boo
 	}
 	refined, err := s.Set.Cover(ctx, sites)
 	return changed || moved || refined, err
-}
-
-func (p *peak) mode() moments.Mode {
-	sd := make([]float64, len(p.centre))
-	for i := range sd {
-		sd[i] = math.Sqrt(p.spread.At(i, i))
-	}
-	return moments.Mode{Theta: p.centre, SD: sd}
 }
 
 func (s *surrogateSource) Cover(ctx context.Context, draws []float64) (bool, error) {

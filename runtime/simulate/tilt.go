@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hbm-lang/hbm/backends/vec"
+	"github.com/hbm-lang/hbm/ir"
 )
 
 // Tilt widens the law of a stream's Sobol coordinates in a few directions, for importance sampling of a
@@ -22,9 +23,10 @@ const (
 	leastVariance, mostVariance = 1.4, 4
 	// maxWeight bounds the product of the stretches.
 	maxWeight = 8
-	// Draws of less than lostWeight are left out, as a model may fail so far from its usual range. Those of less
-	// than FarWeight show how much that may matter.
-	lostWeight, FarWeight = 1e-11, 1e-7
+	// Draws of less than lostWeight are left out, as a model may fail so far from its usual range.
+	lostWeight = 1e-11
+	// FarWeight marks the far draws that are kept. Those below it show how much the lost ones may matter.
+	FarWeight = 1e-7
 )
 
 // NewTilt takes the second moments of the coordinates, weighted by the quantity, from so many effective draws.
@@ -32,7 +34,7 @@ const (
 func NewTilt(second []float64, dims int, effective float64) *Tilt {
 	var eigen mat.EigenSym
 	var vectors mat.Dense
-	if dims == 0 || !Finite(second) || !eigen.Factorize(mat.NewSymDense(dims, second), true) {
+	if dims == 0 || !ir.Finite(second...) || !eigen.Factorize(mat.NewSymDense(dims, second), true) {
 		return nil
 	}
 	eigen.VectorsTo(&vectors)
