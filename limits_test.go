@@ -66,7 +66,7 @@ func TestWhatIsTooLargeIsRefusedWithItsPlace(t *testing.T) {
 		"square":      {axesOf(1400, "x", "y"), fmt.Sprintf(solved, "x, y"), "units = 9", "use fewer points"},
 		"cube":        {axesOf(128, "x", "y", "z"), fmt.Sprintf(solved, "x, y, z"), "units = 9", "use fewer points"},
 		"constant":    {axesOf(4000, "x", "y") + "const c = sin(x * y)", scalar, "units = 9", "use fewer points"},
-		"covariance":  {axesOf(20_000, "x"), path + "observe o ~ normal(theta * g, 1)", "units = 9", "20000 observed values"},
+		"covariance":  {axesOf(20_000, "x"), path + "observe o ~ normal(theta * cumint(g, x), 1)", "units = 9", "20000 observed values"},
 		"draws' sums": {axesOf(2000, "x"), path + "observe o ~ normal(tanh(theta * g), 1)", "units = 9", "2000 observed values"},
 		"parameters":  {"param b[16000000] ~ normal(0, 1)", scalar, "units = 9", "the limit is 20000"},
 		"draws":       {"run posterior(draws = 1e7)", scalar, "units = 9", "use fewer draws"},

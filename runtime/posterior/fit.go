@@ -144,10 +144,13 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")
 	}
 	v, err := l.surrogate.PlainCurvature(best.theta)
+	if err != nil {
+		return nil, nil, err
+	}
 	if information = surrogate.Scaled(float64(l.Design.Units()), v); best.flatDirection(information) == nil {
 		information = surrogate.Scaled(float64(l.Design.Units()), best.info.G.Value)
 	}
-	return like, information, err
+	return like, information, nil
 }
 
 func (fit *Fit) draw(ctx context.Context, like likelihood.Func, draws int) (err error) {

@@ -34,7 +34,7 @@ type Fitter struct {
 	Pool   *work.Pool
 	Seed   uint64
 
-	// insists says that the exact likelihood was asked for by name, so that it may be costly.
+	// insists says that the exact likelihood may be costly: it was asked for by name, or a function leaves no other.
 	insists bool
 	// study is set if the fit is a replicate, and shares says that it takes its moments from there.
 	study     *Study
@@ -80,7 +80,7 @@ var errNotCheap = errors.New("the exact likelihood is not cheap")
 
 // explore returns the landscape that a fit is built on, and the likelihood that the name stands for.
 func (f *Fitter) explore(ctx context.Context, asked string) (l *landscape, name string, err error) {
-	name, f.insists = f.Resolve(asked), asked == Exact
+	name, f.insists = f.Resolve(asked), asked == Exact || f.Design.Model.HasFunction()
 	slot := f.landscapeOf(name == Exact && !f.surrogateIsExact())
 	if *slot != nil {
 		return *slot, name, nil

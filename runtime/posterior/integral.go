@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -173,15 +172,10 @@ func (f *Fitter) regionsAround(peaks []*peak) (regions []exact.Region, err error
 		if p.LogMass < peaks[0].LogMass-depth {
 			break
 		}
-		if p.spread == nil {
-			if err := p.linearise(f.Space); err != nil {
-				return nil, err
-			}
+		if err := p.linearise(f.Space); err != nil {
+			return nil, err
 		}
-		r := exact.Region{Centre: p.centre}
-		for i := range p.centre {
-			r.Scale = append(r.Scale, math.Sqrt(p.spread.At(i, i)))
-		}
+		r := exact.Region{Centre: p.centre, Scale: p.mode().SD}
 		if r.Probes, err = f.thetas(p.probes()); err != nil {
 			return nil, err
 		}

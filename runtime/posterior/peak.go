@@ -24,8 +24,11 @@ type peak struct {
 	logLik float64
 }
 
-// linearise sets slope and spread.
+// linearise sets slope and spread, unless they are set.
 func (p *peak) linearise(space *prior.Space) error {
+	if p.spread != nil {
+		return nil
+	}
 	slope, err := space.Jacobian(p.X)
 	if err != nil {
 		return err

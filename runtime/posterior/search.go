@@ -70,6 +70,9 @@ func (l *landscape) searchSurrogate(ctx context.Context) error {
 	}
 	starts := l.modePoints()
 	for _, p := range guide.peaks {
+		if err := p.linearise(l.Space); err != nil {
+			return err
+		}
 		region := exact.Region{Centre: p.centre, Scale: p.mode().SD}
 		if !slices.ContainsFunc(l.peaks, func(known *peak) bool { return region.Distance(known.centre) < apart }) {
 			starts = append(starts, p.X)

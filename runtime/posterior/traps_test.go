@@ -92,6 +92,21 @@ data simulate(units = 100000) at theta = 0.15`
 	}
 }
 
+func TestAFunctionBesideALatent(t *testing.T) {
+	const source = `axis t = interval(0, 1, points = 5)
+param f ~ matern(t, smoothness = 1.5, length = 0.3, sd = 1)
+unit {
+  input x
+  latent a ~ normal(0, 0.3)
+  observe y ~ normal(f[t = x] + sin(a), 0.2)
+}
+data simulate(units = 400) at f = 2 * t, x ~ uniform(0, 1)`
+	fit, _ := outcome[*result.Posterior](t, trial{source: source, do: "posterior(draws = 400)"})
+	for i, mean := range fit.Curves["f"].Mean {
+		closeTo(t, "the function", mean, float64(i)/2, 0.2)
+	}
+}
+
 func TestAJumpHasADerivative(t *testing.T) {
 	source := "param theta ~ normal(0, 1)\nunit {\nlatent e ~ normal(0, 1)\nobserve y ~ normal(where(e > theta, 1, 0), 0.1)\n}"
 	moments, _ := outcome[*result.Moments](t, trial{source: source, do: "moments at theta = 0.5"})
