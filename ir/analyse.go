@@ -150,3 +150,18 @@ func (n *Node) Failure() string {
 	}
 	return n.Op.Name() + " gave a value that is not finite"
 }
+
+// Carried returns the dimensions that all the sources have, and that no op on the way from them to the outputs acts on.
+// Along those, each entry of an output depends on the same entry of the sources alone.
+func Carried(sources []*Node, outputs ...*Node) Shape {
+	dims, reached := sources[0].Shape, map[*Node]bool{}
+	for _, source := range sources {
+		dims, reached[source] = dims.Within(source.Shape), true
+	}
+	for _, n := range Sorted(outputs...) {
+		if slices.ContainsFunc(n.Args, func(arg *Node) bool { return reached[arg] }) {
+			dims, reached[n] = dims.Without(n.along()...), true
+		}
+	}
+	return dims
+}

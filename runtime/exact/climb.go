@@ -198,3 +198,9 @@ func (w *worker) measure(c *climber, first int) bool {
 	c.hollow = c.setPrecision(precision)
 	return true
 }
+
+// searchPoints returns how many values cost as much as following one mode.
+func (c *cohort) searchPoints() int {
+	const newtonSteps, slopeCost = 2, 3
+	return newtonSteps * slopeCost * (c.rank + 1)
+}

@@ -48,7 +48,7 @@ func newCohort(units *design.Cohort, f *integrand, offset int) *cohort {
 	// Each observed value informs one direction, and a few more take up the curvature of the forward map.
 	const spareRank = 4
 	c := &cohort{Cohort: units, integrand: f, offset: offset, rank: units.Unit.Entry.Len + spareRank}
-	if 2*c.rank >= c.dim {
+	if 2*c.rank >= c.dim || c.normal {
 		c.rank = c.dim
 	}
 	for member := range c.Units {

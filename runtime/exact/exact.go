@@ -17,8 +17,9 @@ import (
 	"github.com/hbm-lang/hbm/runtime/plan"
 )
 
-// maxQuadrature is the most normals that quadrature integrates over.
-const maxQuadrature = 6
+// maxQuadrature is the most normals that quadrature integrates over, and maxNormal the most if their law given the
+// data is normal.
+const maxQuadrature, maxNormal = 6, 64
 
 // Integral is the likelihood of a data set, as an integral for each unit.
 type Integral struct {
@@ -50,7 +51,9 @@ func New(d *design.Design) (*Integral, error) {
 }
 
 // SuitsQuadrature reports whether the integrand is continuous, and its dimension low.
-func (in *Integral) SuitsQuadrature() bool { return in.Dim <= maxQuadrature && !in.Jumps }
+func (in *Integral) SuitsQuadrature() bool {
+	return !in.Jumps && !slices.ContainsFunc(in.cohorts, func(c *cohort) bool { return c.dim > maxQuadrature && !c.normal })
+}
 
 // integrand is a unit's log density given the normals behind its latents.
 type integrand struct {
@@ -58,7 +61,8 @@ type integrand struct {
 	latents ir.Substitution
 	classes *classes // nil if no latent is summed over
 	dim     int
-	jumps   bool
+	// normal says that the density is quadratic in few enough normals, as for a lognormal value with a linear mean.
+	jumps, normal bool
 	// z is the normals as one vector over the batch, and fromZ reads the noise leaves from it. It has the role
 	// of a parameter, as a point's weight has, so that only what depends on the data alone is stored.
 	z, weightLeaf *ir.Node
@@ -86,7 +90,7 @@ func integrandOf(u *plan.Unit) (*integrand, error) {
 			f.latents = forward.Latents
 		}
 		total = u.Lowered(f.latents, total)
-		if c := sumClasses(u, f.latents, total); c != nil && !jumps(c.total) {
+		if c := sumClasses(u, f.latents); c != nil && !jumps(c.total) {
 			f.classes, total = c, c.total
 		}
 		f.density, f.jumps = ir.Hoist(total)[0], jumps(total)
@@ -94,6 +98,7 @@ func integrandOf(u *plan.Unit) (*integrand, error) {
 		for _, leaf := range noise {
 			f.dim += leaf.Shape.Size()
 		}
+		f.normal = f.dim <= maxNormal && ir.Degree(ir.Noise, ir.Unguarded(f.density)) <= 2
 		entry, start := ir.NewDim("normal", max(f.dim, 1), ir.Inner), 0
 		f.z = u.Model.Graph.Leaf(ir.Parameter, "z", entry, ir.Batch)
 		f.weightLeaf = u.Model.Graph.Leaf(ir.Parameter, "weight", ir.Batch)

@@ -86,14 +86,43 @@ func overLatent(reach float64, cells int, joint func(y []float64, theta, e float
 	}
 }
 
-// sumOfNormals is a problem whose n latents matter only through their sum.
+// sumOfNormals is a problem whose n latents matter only through their sum. The planner cannot see that it is linear.
 func sumOfNormals(name string, n int, noise float64, method string) problem {
 	return problem{
-		name, fmt.Sprintf("latent e[%d] ~ normal(0, 1)\nobserve y ~ lognormal(theta + sum(e) / sqrt(%[1]d), %v)", n, noise), method,
+		name, fmt.Sprintf("latent e[%d] ~ normal(0, 1)\nobserve y ~ lognormal(theta + log(exp(sum(e) / sqrt(%[1]d)) + 1e-300), %v)", n, noise), method,
 		func(r *rand.Rand) []float64 { return []float64{math.Exp(1 + math.Hypot(1, noise)*r.NormFloat64())} },
 		func(y []float64, theta float64) float64 {
 			return normal(math.Log(y[0]), theta, math.Hypot(1, noise)) / y[0]
 		},
+	}
+}
+
+// vanishingNoise is a problem whose posterior reaches down to no noise, where the latents are pinned.
+func vanishingNoise(name, mean, method string) problem {
+	return problem{
+		name, "latent e[8] ~ normal(0, 1)\nobserve y ~ lognormal(" + mean + ", theta)", method,
+		func(r *rand.Rand) []float64 {
+			return each(8, func() float64 { return math.Exp(1.05 * r.NormFloat64()) })
+		},
+		eachOf(func(y, theta float64) float64 { return normal(math.Log(y), 0, math.Hypot(1, theta)) / y }),
+	}
+}
+
+func each(n int, draw func() float64) (values []float64) {
+	for range n {
+		values = append(values, draw())
+	}
+	return values
+}
+
+// eachOf returns the density of independent values.
+func eachOf(density func(y, theta float64) float64) func([]float64, float64) float64 {
+	return func(ys []float64, theta float64) float64 {
+		product := 1.0
+		for _, y := range ys {
+			product *= density(y, theta)
+		}
+		return product
 	}
 }
 
@@ -155,6 +184,26 @@ var problems = []problem{
 			return normal(e, 0, 0.5) * normal(y[0], theta, math.Exp(e)) * normal(y[1], theta, math.Exp(e))
 		}),
 	},
+	{
+		"more classes than can be listed", "latent c[12] ~ bernoulli(theta / 2)\nobserve y ~ normal(c, 1)", "explicit",
+		func(r *rand.Rand) []float64 {
+			return each(12, func() float64 { return float64(r.IntN(2)) + r.NormFloat64() })
+		},
+		eachOf(func(y, theta float64) float64 { return theta/2*normal(y, 1, 1) + (1-theta/2)*normal(y, 0, 1) }),
+	}, {
+		"classes that act together", "latent c[7] ~ bernoulli(theta / 2)\nobserve y ~ normal(sum(c), 1)", "explicit",
+		func(r *rand.Rand) []float64 {
+			return []float64{distuv.Binomial{N: 7, P: 0.5, Src: r}.Rand() + r.NormFloat64()}
+		},
+		func(y []float64, theta float64) (sum float64) {
+			for k := 0.0; k <= 7; k++ {
+				sum += distuv.Binomial{N: 7, P: theta / 2}.Prob(k) * normal(y[0], k, 1)
+			}
+			return sum
+		},
+	},
+	vanishingNoise("a lognormal value with a linear mean", "e", "quadrature"),
+	vanishingNoise("noise that may be next to none", "log(exp(e) + 1e-300)", "importance"),
 	sumOfNormals("very small noise", 1, 1e-6, "quadrature"),
 	sumOfNormals("five latents", 5, 0.3, "quadrature"),
 	sumOfNormals("many latents", 30, 1, "bank"),

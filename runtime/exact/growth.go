@@ -34,8 +34,21 @@ func (s *Sampled) check(theta []float64, visit func(p *part, member int, l *loca
 				visit(p, member, nil, counts[i])
 			}
 		}
+		adapting := p.adapting()
+		counts := make([]float64, len(adapting))
+		err := s.eachAdapted(p, adapting, theta, func(w *worker, i int, _ leftOut) error {
+			counts[i] = effective(w.weight)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 		w := p.borrow()
 		for _, l := range p.locals {
+			if l.adapts {
+				visit(p, l.member, l, counts[slices.Index(adapting, l)])
+				continue
+			}
 			if _, err := w.estimate(l, theta, simulate.All, nil); err != nil {
 				return err
 			}
@@ -85,6 +98,7 @@ func (s *Sampled) grow(ctx context.Context, factor int, only map[*local]bool) (b
 	}
 	grown := only != nil
 	s.draws = draws
+	s.recentValues.forget()
 	for _, p := range parts {
 		w := p.borrow()
 		for _, l := range p.locals {
@@ -109,7 +123,7 @@ func (s *Sampled) grow(ctx context.Context, factor int, only map[*local]bool) (b
 // hasRoom reports whether the draws may be multiplied by a factor.
 func (l *local) hasRoom(factor int) bool {
 	const overhead = 32 // numbers for each draw, beside z
-	return factor*len(l.logQ)*(len(l.frames[0].centre)+overhead) <= maxLocal
+	return l.size(factor*l.pairs)*(len(l.frames[0].centre)+overhead) <= maxLocal
 }
 
 // strengthen adds draws until every unit has enough effective ones at the points.
@@ -164,30 +178,9 @@ func (s *Sampled) Settle(ctx context.Context, shortfall func() (float64, error))
 // Cover checks that every unit has enough effective draws at points in the tails of the posterior. If not, it
 // mends that, first by proposals that reach there and then by more draws, and reports the change.
 func (s *Sampled) Cover(ctx context.Context, points [][]float64) (changed bool, err error) {
-	const maxComponents = 24
 	for _, theta := range points {
-		weak, banked := map[*local]bool{}, map[*part][]int{}
-		err := s.check(theta, func(p *part, member int, l *local, count float64) {
-			if l == nil {
-				banked[p] = append(banked[p], member)
-			}
-			if count < enoughInTail {
-				weak[l], changed = true, true
-			}
-		})
-		region := nearest(s.regions, theta)
-		for k, p := range s.parts[region] {
-			w := p.borrow()
-			for _, l := range p.locals {
-				if err == nil && weak[l] && len(l.frames) < maxComponents {
-					err = w.extend(l, theta)
-				}
-			}
-			if w.release(); err == nil && weak[nil] {
-				err = s.divide(ctx, p, s.kernels[k], s.regions[region], banked[p], [][]float64{s.regions[region].Centre, theta})
-			}
-		}
-		if err != nil {
+		mended, err := s.reach(ctx, theta)
+		if changed = changed || mended; err != nil {
 			return false, err
 		}
 	}
@@ -195,4 +188,42 @@ func (s *Sampled) Cover(ctx context.Context, points [][]float64) (changed bool, 
 		return false, nil
 	}
 	return true, s.strengthen(ctx, points, 2*enoughInTail)
+}
+
+// reach takes units off the bank, and makes locals adapt, if they lose too many effective draws on the way to θ. It
+// reports whether anything changed, or some unit has too few.
+//
+// The logarithm of a mean of n effective draws is too low by about 1/2n. Summed over the units, that can cut off a
+// tail, and so hide from the posterior's draws that anything is amiss.
+func (s *Sampled) reach(ctx context.Context, theta []float64) (changed bool, err error) {
+	const mostBias = 0.1
+	region := nearest(s.regions, theta)
+	centre, atCentre, bias := s.regions[region].Centre, map[int]float64{}, 0.0
+	if err := s.check(centre, func(p *part, member int, _ *local, count float64) { atCentre[p.offset+member] = count }); err != nil {
+		return false, err
+	}
+	banked, fading := map[*part][]int{}, []*local(nil)
+	err = s.check(theta, func(p *part, member int, l *local, count float64) {
+		changed, bias = changed || count < enoughInTail, bias+1/(2*count)-1/(2*atCentre[p.offset+member])
+		if l == nil {
+			banked[p] = append(banked[p], member)
+		} else if !l.adapts && l.main.theta != nil && count < max(atCentre[p.offset+member]/2, enoughInTail) {
+			fading = append(fading, l)
+		}
+	})
+	if err != nil || !changed && bias <= mostBias {
+		return false, err
+	}
+	s.recentValues.forget()
+	for _, l := range fading {
+		l.adapts, changed = true, true
+	}
+	for k, p := range s.parts[region] {
+		before := len(p.locals)
+		if err := s.divide(ctx, p, s.kernels[k], s.regions[region], banked[p], [][]float64{centre, theta}); err != nil {
+			return false, err
+		}
+		changed = changed || len(p.locals) > before
+	}
+	return changed, nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hbm-lang/hbm/backends/random"
 	"github.com/hbm-lang/hbm/backends/vec"
@@ -79,14 +78,16 @@ func (w *worker) logProposal(dst []float64, p *proposal) {
 	w.logMixture(dst, w.mixture, 0)
 }
 
-// local is importance sampling for one unit. The draws are fixed, except that they all move with the unit's main
-// mode as that is predicted to move with θ. The estimate is thus smooth in θ, and its gradient exact.
+// local is importance sampling for one unit. Unless it adapts, its draws are fixed, except that they all move with the
+// unit's main mode as that is predicted to move with θ. The estimate is then smooth in θ, and its gradient exact.
 type local struct {
 	*proposal
 	main *mode
 	// pairs is the number for each share, a multiple of the replicates. Draw k belongs to replicate k mod that.
 	pairs int
 	logQ  []float64
+	// adapts says that the proposal is fitted anew at each θ.
+	adapts bool
 }
 
 func (w *worker) newLocal(member int, key uint64, modes []*mode) *local {
@@ -98,44 +99,58 @@ func (w *worker) newLocal(member int, key uint64, modes []*mode) *local {
 	return l
 }
 
-// resize sets the number of pairs. It must follow any change to the proposal.
-//
-// The main mode's law integrates to 1, which makes it a control variate (Owen and Zhou, "Safe and effective
-// importance sampling"). The correction is found where the mode was, and serves as a constant factor.
+// resize sets the number of pairs. The control variate's correction is found where the mode was, and serves as a
+// constant factor.
 func (w *worker) resize(l *local, pairs int) error {
+	if l.pairs = pairs; l.adapts {
+		return nil
+	}
 	w.draw(l.proposal, pairs)
-	n := len(w.owner)
-	l.pairs, l.logQ = pairs, make([]float64, n)
+	l.logQ = make([]float64, len(w.owner))
 	if w.logProposal(l.logQ, l.proposal); l.main.theta == nil {
 		return nil
 	}
-	control := floats.SubTo(make([]float64, n), w.logDensity(&l.main.frame, 0, n), l.logQ)
-	vec.Unary(vec.Exp, control, control)
-	_, err := w.estimate(l, l.main.theta, simulate.All, nil)
-	slope := float64(n) * stat.Covariance(w.weight, control, nil) / stat.Variance(control, nil)
-	if factor := 1 - slope*(stat.Mean(control, nil)-1); factor > 0 {
-		floats.AddConst(-math.Log(factor), l.logQ)
-	}
-	return err
-}
-
-// extend adds the law at the mode that the main one leads to at θ.
-func (w *worker) extend(l *local, theta []float64) error {
-	if l.main.theta == nil {
-		return nil
-	}
-	w.climbers = w.climbers[:0]
-	c := w.launch(l.member, &l.main.frame)
-	l.main.predict(c.step, theta)
-	moved := slices.Clone(c.step)
-	if err := w.climb(theta, precise); err != nil || math.IsInf(c.height, -1) {
+	if _, err := w.estimate(l, l.main.theta, simulate.All, nil); err != nil {
 		return err
 	}
-	f := &frame{}
-	f.set(&c.frame)
-	floats.Sub(f.centre, moved)
-	l.add(f, 1)
-	return w.resize(l, l.pairs)
+	if factor := w.control(&l.main.frame, l.logQ).meanWeight(simulate.All) * float64(len(l.logQ)); factor > 0 {
+		floats.AddConst(-math.Log(factor), l.logQ)
+	}
+	return nil
+}
+
+// control holds sums for each replicate, and then over all: the count, and those of the weights w, of the control
+// variate c, and of w·c and c². The main mode's law over the proposal has mean 1, and c is that less 1 (Owen and
+// Zhou, "Safe and effective importance sampling"). If the unit's law is normal, it leaves no error.
+type control [simulate.Replicates + 1][5]float64
+
+// control takes the worker's points and weights.
+func (w *worker) control(main *frame, logQ []float64) *control {
+	sums, ratios := &control{}, w.logDensity(main, 0, len(logQ))
+	floats.Sub(ratios, logQ)
+	vec.Unary(vec.Exp, ratios, ratios)
+	for k, weight := range w.weight {
+		s, c := &sums[k%simulate.Replicates], ratios[k]-1
+		*s = [...]float64{s[0] + 1, s[1] + weight, s[2] + c, s[3] + weight*c, s[4] + c*c}
+	}
+	for r := range simulate.Replicates {
+		floats.Add(sums[simulate.Replicates][:], sums[r][:])
+	}
+	return sums
+}
+
+// meanWeight regresses the weights on the control, without one replicate.
+func (c *control) meanWeight(without int) float64 {
+	s := c[simulate.Replicates]
+	if without != simulate.All {
+		floats.Sub(s[:], c[without][:])
+	}
+	floats.Scale(1/s[0], s[:])
+	mean := max(s[1], 0)
+	if corrected := mean - s[2]*(s[3]-mean*s[2])/(s[4]-s[2]*s[2]); corrected > mean/2 {
+		return corrected
+	}
+	return mean
 }
 
 // estimate returns the unit's log-likelihood without one replicate, adds its gradient to grad unless that is

@@ -36,8 +36,8 @@ type block struct {
 func (in *Integral) Quadrature(pool *work.Pool) *Quadrature {
 	q := &Quadrature{Integral: in, pool: pool}
 	for _, c := range in.cohorts {
-		o, n := firstOrders(c.dim), len(c.members)
-		q.orders, q.rules = append(q.orders, slices.Repeat([]orders{o}, n)...), append(q.rules, slices.Repeat([]*rule{ruleFor(o, c.dim)}, n)...)
+		o, n := c.firstOrders(), len(c.members)
+		q.orders, q.rules = append(q.orders, slices.Repeat([]orders{o}, n)...), append(q.rules, slices.Repeat([]*rule{c.ruleFor(o)}, n)...)
 		for _, members := range c.blocks(c.members) {
 			q.blocks = append(q.blocks, block{c, members})
 		}
@@ -59,9 +59,8 @@ func (q *Quadrature) Nodes() float64 {
 
 // Cost returns the rough number of operations in one value.
 func (q *Quadrature) Cost() (cost float64) {
-	const newtonSteps, slopeCost = 2, 3
 	for _, c := range q.cohorts {
-		points := len(c.members) * newtonSteps * slopeCost * (c.rank + 1)
+		points := len(c.members) * c.searchPoints()
 		for _, r := range q.rules[c.offset:][:len(c.members)] {
 			points += len(r.logWeights)
 		}

@@ -62,7 +62,7 @@ func (q *Quadrature) Follow(ctx context.Context, pilot *Quadrature) error {
 	q.regions, q.modes, q.offsets = pilot.regions, [][][]*mode{make([][]*mode, len(q.rules))}, make([]float64, 1)
 	return q.eachBlock(ctx, func(w *worker, _ int, members []int) error {
 		for _, member := range members {
-			q.orders[w.offset+member], q.rules[w.offset+member] = longest, ruleFor(longest, w.dim)
+			q.orders[w.offset+member], q.rules[w.offset+member] = longest, w.ruleFor(longest)
 		}
 		return w.findModes(q.regions[0], members, q.modes[0][w.offset:], w.starts()[:1])
 	})
@@ -139,7 +139,7 @@ type convergence struct {
 // settle raises the members' orders in each direction where that makes a difference.
 func (c *convergence) settle(w *worker, members []int) error {
 	trial := make([]*rule, len(w.members))
-	for len(members) > 0 {
+	for len(members) > 0 && !w.normal {
 		gaps, err := c.gaps(w, members, trial)
 		if err != nil {
 			return err
@@ -161,7 +161,7 @@ func (c *convergence) settle(w *worker, members []int) error {
 			case int(slices.Max(o[:])) == len(ladder)-1 || o.size(w.dim) > maxNodes:
 				return ErrNoConvergence
 			default:
-				c.rules[w.offset+member], unsettled = ruleFor(*o, w.dim), append(unsettled, member)
+				c.rules[w.offset+member], unsettled = w.ruleFor(*o), append(unsettled, member)
 			}
 		}
 		members = unsettled
@@ -186,7 +186,7 @@ func (c *convergence) gaps(w *worker, members []int, trial []*rule) ([][][]float
 		base = slices.Clone(base)
 		for j := range w.dim {
 			for _, member := range members {
-				trial[member] = ruleFor(c.orders[w.offset+member].finer(j, w.dim), w.dim)
+				trial[member] = w.ruleFor(c.orders[w.offset+member].finer(j, w.dim))
 			}
 			finer, err := w.integrate(theta, trial, nil)
 			if err != nil {

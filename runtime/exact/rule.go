@@ -42,11 +42,9 @@ func lineRule(rung uint8) (nodes, logWeights []float64) {
 type orders [maxQuadrature]uint8
 
 // firstOrders are three nodes a direction, the fewest that see a skew; or two where that would be many in all.
-func firstOrders(dim int) (o orders) {
-	for j := range dim {
-		if dim <= 4 {
-			o[j] = 1
-		}
+func (f *integrand) firstOrders() (o orders) {
+	for j := 0; j < f.dim && f.dim <= 4; j++ {
+		o[j] = 1
 	}
 	return o
 }
@@ -81,9 +79,27 @@ type ruleKey struct {
 
 var rules sync.Map
 
-// ruleFor returns the product rule. From four dimensions on, one of Gauss–Hermite rules leaves out corners of
+// ruleFor returns the rule that suits the integrand.
+func (f *integrand) ruleFor(o orders) *rule {
+	if f.normal {
+		return starRule(f.dim)
+	}
+	return productRule(o, f.dim)
+}
+
+// starRule has two nodes on each axis, and is exact up to degree 3. That suffices for the gradient if the law is normal.
+func starRule(dim int) *rule {
+	n := 2 * dim
+	r := &rule{make([]float64, dim*n), slices.Repeat([]float64{-math.Log(float64(n))}, n), nil}
+	for k := range n {
+		r.nodes[k/2*n+k], r.logRatios = float64(1-k%2*2)*math.Sqrt(float64(dim)), append(r.logRatios, r.logWeights[k]+float64(dim)/2)
+	}
+	return r
+}
+
+// productRule returns the product of line rules. From four dimensions on, one of Gauss–Hermite rules leaves out corners of
 // next to no weight.
-func ruleFor(o orders, dim int) *rule {
+func productRule(o orders, dim int) *rule {
 	if r, ok := rules.Load(ruleKey{o, dim}); ok {
 		return r.(*rule)
 	}

@@ -3,12 +3,9 @@ package exact
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"sync"
 
 	"github.com/hbm-lang/hbm/backends/random"
-	"github.com/hbm-lang/hbm/runtime/likelihood"
 	"github.com/hbm-lang/hbm/runtime/simulate"
 	"github.com/hbm-lang/hbm/runtime/work"
 )
@@ -35,14 +32,9 @@ type Sampled struct {
 	parts   [][]*part // [region][cohort]
 	draws   int       // in the bank
 
-	// recent holds sums with gradients, which a jackknife asks for many times over.
-	mu     sync.Mutex
-	recent map[recentKey]*simulate.Sums
-}
-
-type recentKey struct {
-	*panel
-	theta string
+	// A jackknife asks for the same sums and values many times over.
+	recentSums   recent[*panel, *simulate.Sums]
+	recentValues recent[*part, leftOut]
 }
 
 // part is how the units of one cohort are integrated in one region.
@@ -50,11 +42,12 @@ type part struct {
 	*cohort
 	panels []*panel
 	locals []*local
+	modes  [][]*mode // by member, of the locals
 }
 
 // Sampled returns the likelihood by simulation, which must be focused before it is used.
 func (in *Integral) Sampled(pool *work.Pool, key uint64) (*Sampled, error) {
-	s := &Sampled{Integral: in, pool: pool, key: key, draws: firstDraws, recent: map[recentKey]*simulate.Sums{}}
+	s := &Sampled{Integral: in, pool: pool, key: key, draws: firstDraws}
 	for i, c := range in.cohorts {
 		k, err := newKernels(c, random.Key(key, "bank", uint64(i)))
 		if err != nil {
@@ -75,7 +68,7 @@ func (s *Sampled) Cost() (cost float64) {
 			cost += float64(s.draws) * (panel.pairCost*float64(panel.across.Len) + simulate.Cost(panel.Forward.Signal))
 		}
 		for _, l := range p.locals {
-			cost += float64(len(l.logQ)) * p.pointCost()
+			cost += float64(l.size(l.pairs)+p.searchPoints()) * p.pointCost()
 		}
 	}
 	return cost
@@ -86,7 +79,7 @@ func (s *Sampled) Describe() string {
 	units, draws := 0, 0
 	for _, p := range s.parts[0] {
 		for _, l := range p.locals {
-			units, draws = units+1, draws+len(l.logQ)
+			units, draws = units+1, draws+l.size(l.pairs)
 		}
 	}
 	shared := fmt.Sprintf("a shared bank of %d draws", s.draws)
@@ -108,8 +101,11 @@ func (s *Sampled) Focus(ctx context.Context, regions []Region) (changed bool, er
 	s.regions, s.parts = regions, make([][]*part, len(regions))
 	for i, r := range regions {
 		for k, c := range s.cohorts {
-			p := &part{cohort: c}
+			p := &part{cohort: c, modes: make([][]*mode, len(c.members))}
 			if err := s.divide(ctx, p, s.kernels[k], r, c.members, [][]float64{r.Centre}); err != nil {
+				return false, err
+			}
+			if err := s.chooseAdaptation(p, r); err != nil {
 				return false, err
 			}
 			s.parts[i] = append(s.parts[i], p)
@@ -165,9 +161,13 @@ func (s *Sampled) divide(ctx context.Context, p *part, k *kernels, r Region, mem
 
 // localise gives members draws of their own, except those that it returns, which have too many modes.
 func (s *Sampled) localise(ctx context.Context, p *part, r Region, members []int) (crowded []int, err error) {
-	w, modes := p.borrow(), make([][]*mode, len(p.members))
+	s.recentValues.forget()
+	w, modes := p.borrow(), p.modes
 	defer w.release()
 	for _, block := range p.blocks(members) {
+		for _, member := range block {
+			modes[member] = nil
+		}
 		if err := w.findModes(r, block, modes, w.starts()); err != nil {
 			return nil, err
 		}
@@ -187,92 +187,4 @@ func (s *Sampled) localise(ctx context.Context, p *part, r Region, members []int
 		}
 	}
 	return crowded, ctx.Err()
-}
-
-// Likelihood returns the likelihood without one replicate, or with [simulate.All].
-func (s *Sampled) Likelihood(without int) likelihood.Func {
-	if s.Jumps {
-		return differenced{estimate{s, without}}
-	}
-	return estimate{s, without}
-}
-
-type estimate struct {
-	*Sampled
-	without int
-}
-
-func (e estimate) LogDensity(theta, grad []float64) (total float64, err error) {
-	clear(grad)
-	draws := e.draws
-	if e.without != simulate.All {
-		draws -= simulate.Share(e.draws, e.without)
-	}
-	for _, p := range e.parts[nearest(e.regions, theta)] {
-		for _, panel := range p.panels {
-			sums, err := e.sum(panel, theta, grad != nil)
-			if err != nil {
-				return 0, err
-			}
-			total += panel.logLikelihood(sums.Without(e.without), draws, grad)
-		}
-		w := p.borrow()
-		for _, l := range p.locals {
-			value, err := w.estimate(l, theta, e.without, grad)
-			if total += value; err != nil {
-				return 0, err
-			}
-		}
-		w.release()
-	}
-	return total, nil
-}
-
-func (s *Sampled) sum(p *panel, theta []float64, gradient bool) (sums *simulate.Sums, err error) {
-	const kept = 256
-	if !gradient && !s.Jumps {
-		return p.sum(theta, s.draws, false)
-	}
-	key := recentKey{p, fmt.Sprint(s.draws, theta)}
-	s.mu.Lock()
-	sums = s.recent[key]
-	s.mu.Unlock()
-	if sums != nil {
-		return sums, nil
-	}
-	if sums, err = p.sum(theta, s.draws, gradient); err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.recent) >= kept {
-		clear(s.recent)
-	}
-	s.recent[key] = sums
-	return sums, nil
-}
-
-// differenced serves an integrand that jumps, whose pathwise gradient is wrong. It takes differences over a
-// good part of a standard deviation, which span many of the estimate's small steps.
-type differenced struct{ estimate }
-
-func (d differenced) LogDensity(theta, grad []float64) (float64, error) {
-	const share = 0.3
-	value, err := d.estimate.LogDensity(theta, nil)
-	for i := 0; i < len(grad) && err == nil; i++ {
-		rise, run := 0.0, 0.0
-		for _, sign := range []float64{1, -1} {
-			step, moved := share*d.regions[nearest(d.regions, theta)].Scale[i], slices.Clone(theta)
-			moved[i] += sign * step
-			there, err := d.estimate.LogDensity(moved, nil)
-			if err != nil {
-				return 0, err
-			}
-			if there > math.Inf(-1) {
-				rise, run = rise+sign*(there-value), run+step
-			}
-		}
-		grad[i] = rise / run
-	}
-	return value, err
 }

@@ -112,7 +112,7 @@ func (w *worker) describe(r UnitRequest, members []int) (figures []float64, err 
 	each := max(unitDraws/len(r.Thetas), 1)
 	draws, weak := make([][][]float64, len(members)), make([]float64, len(members))
 	for t, theta := range r.Thetas {
-		proposals, err := w.propose(theta, members, modes, random.Key(r.Key, "latents", uint64(t)))
+		proposals, err := w.propose(theta, members, modes, random.Key(r.Key, "latents", uint64(t)), rough)
 		if err != nil {
 			return nil, err
 		}
@@ -140,9 +140,9 @@ func (w *worker) describe(r UnitRequest, members []int) (figures []float64, err 
 }
 
 // propose returns a proposal for each member's z given θ. They hold until the worker climbs again.
-func (w *worker) propose(theta []float64, members []int, modes [][]*mode, key uint64) (proposals []*proposal, err error) {
+func (w *worker) propose(theta []float64, members []int, modes [][]*mode, key uint64, tolerance float64) (proposals []*proposal, err error) {
 	if w.dim > 0 {
-		err = w.follow(theta, members, modes, rough)
+		err = w.follow(theta, members, modes, tolerance)
 	}
 	for _, member := range members {
 		var frames []*frame

@@ -31,16 +31,16 @@ type conditionalKey struct{}
 func Conditional(u *plan.Unit) ([]*ir.Statement, error) {
 	return plan.Keep(u, conditionalKey{}, func() (terms []*ir.Statement, err error) {
 		for _, o := range u.Observations {
-			density := byEntry(u, o).Sum(o.Shape.Without(o.Law.Event...)...)
+			density := ByEntry(u, o).Sum(o.Shape.Without(o.Law.Event...)...)
 			terms = append(terms, &ir.Statement{Name: o.Names[0], Place: o.Place, Value: u.Model.InTheta(density)})
 		}
 		return terms, nil
 	})
 }
 
-// byEntry returns an observation's log density for each entry outside its law's event, and 0 for those that
+// ByEntry returns an observation's log density for each entry outside its law's event, and 0 for those that
 // do not count.
-func byEntry(u *plan.Unit, o *ir.Observation) *ir.Node {
+func ByEntry(u *plan.Unit, o *ir.Observation) *ir.Node {
 	i := slices.Index(u.Observations, o)
 	whole := u.Parts(u.Present)[i].Not().Sum(o.Law.Event...).Not()
 	// A law that branches on its value would pass a NaN on to the gradient, even from an entry that is masked.

@@ -18,7 +18,7 @@ func Trace(d *design.Design, theta []float64) error {
 			return err
 		}
 		for _, o := range c.Unit.Observations {
-			if err := traceObservation(c, o, c.Unit.Lowered(centred, byEntry(c.Unit, o)), theta); err != nil {
+			if err := traceObservation(c, o, c.Unit.Lowered(centred, ByEntry(c.Unit, o)), theta); err != nil {
 				return err
 			}
 		}

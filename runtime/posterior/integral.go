@@ -64,7 +64,7 @@ func (s *integralSource) Prepare(ctx context.Context, starts [][]float64) ([][]f
 	if s.quadrature != nil {
 		return starts[:(len(starts)+1)/2], nil
 	}
-	guide, _, err := s.fitter.explore(ctx, Surrogate)
+	guide, err := s.fitter.roughSurrogate(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
@@ -74,6 +74,18 @@ func (s *integralSource) Prepare(ctx context.Context, starts [][]float64) ([][]f
 		return nil, err
 	}
 	return guide.modePoints(), s.simulate(ctx)
+}
+
+// roughSurrogate returns the surrogate's landscape. Its moments are made accurate, for the check of the model, only if
+// the units are short; a large covariance would take far longer than the fit that it guides.
+func (f *Fitter) roughSurrogate(ctx context.Context) (l *landscape, err error) {
+	const short = 32
+	if f.approximate != nil || f.Design.Values() <= short*f.Design.Units() {
+		l, _, err = f.explore(ctx, Surrogate)
+	} else if l, err = f.newLandscape(false); err == nil {
+		err = l.locate(ctx)
+	}
+	return l, err
 }
 
 // walk focuses and climbs in turn, as Monte Carlo EM does, and returns where that ends.
