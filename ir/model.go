@@ -32,8 +32,8 @@ type Variation struct {
 	// Constants replaces const statements. The values are constant numbers, lists or matrices, and
 	// may belong to any graph.
 	Constants map[string]*Node
-	// Coarsen names the axes that are to have half as many cells, rounded up.
-	Coarsen []string
+	// Coarsen names the axes that are to have half as many cells, rounded up, and Refine those that are to have twice as many.
+	Coarsen, Refine []string
 }
 
 // Statement is a named value, and where it was defined.

@@ -98,15 +98,15 @@ func (p *program) read(path string) ([]byte, error) {
 
 // variation is the sum of the changes that [ir.Model.Vary] has made.
 type variation struct {
-	constants map[string]*ir.Node
-	coarsened []string // an axis is named once for each halving
+	constants          map[string]*ir.Node
+	coarsened, refined []string // an axis is named once for each halving or doubling
 }
 
 func (v variation) with(change ir.Variation) variation {
 	constants := map[string]*ir.Node{}
 	maps.Copy(constants, v.constants)
 	maps.Copy(constants, change.Constants)
-	return variation{constants, slices.Concat(v.coarsened, change.Coarsen)}
+	return variation{constants, slices.Concat(v.coarsened, change.Coarsen), slices.Concat(v.refined, change.Refine)}
 }
 
 // checker lowers one variation of a program to one graph.

@@ -26,7 +26,7 @@ type evaluator struct {
 	expanded        int
 	constantEntries float64
 	uses            []dependency  // of the current statement
-	points          func(int) int // nil unless an axis is being coarsened
+	points          func(int) int // nil unless an axis is being given other cells
 }
 
 // frame is a call that is being expanded.

@@ -180,25 +180,30 @@ func (ev *evaluator) axis(b block, stmt *syntax.Define) ir.Value {
 	if axis.Dim.Name != unnamedAxis {
 		return ev.fail(stmt.Value, "write let for a second name, or repeat its definition for a second axis", "this is already the axis %s", axis.Dim.Name)
 	}
-	if axis = ev.coarsen(b.scope, stmt, axis); axis == nil {
+	if axis = ev.regrid(b.scope, stmt, axis); axis == nil {
 		return nil
 	}
 	*b.axes = append(*b.axes, axis)
 	return named(stmt.Name, axis)
 }
 
-// coarsen builds an axis again with its cells halved as often as the variation asks.
-func (ev *evaluator) coarsen(s *scope, stmt *syntax.Define, fine *ir.Axis) *ir.Axis {
-	cells := fine.Cells()
+// regrid builds an axis again with its cells halved and doubled as often as the variation asks.
+func (ev *evaluator) regrid(s *scope, stmt *syntax.Define, written *ir.Axis) *ir.Axis {
+	cells := written.Cells()
 	for _, name := range ev.coarsened {
 		if name == stmt.Name.Name {
 			cells = (cells + 1) / 2
 		}
 	}
-	if cells == fine.Cells() {
-		return fine
+	for _, name := range ev.refined {
+		if name == stmt.Name.Name {
+			cells *= 2
+		}
 	}
-	ev.points = func(int) int { return cells + fine.Dim.Len - fine.Cells() }
+	if cells == written.Cells() {
+		return written
+	}
+	ev.points = func(int) int { return cells + written.Dim.Len - written.Cells() }
 	defer func() { ev.points = nil }()
 	coarse, _ := ev.eval(s, stmt.Value).(*ir.Axis)
 	return coarse

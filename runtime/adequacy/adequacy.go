@@ -54,19 +54,39 @@ func Check(ctx context.Context, s *surrogate.Surrogate, theta []float64, key uin
 	if seen == nil {
 		return nil, err
 	}
-	simulated, err := residuals(s, slices.Repeat(units, int(max(math.Round(wanted/float64(len(units))), 1))), theta,
-		func(d *design.Design) (*design.Design, error) {
-			return simulate.Observe(ctx, s.Engine.Pool, d, theta, key)
-		})
+	reference := func(units []int) ([]surrogate.Residual, error) {
+		return residuals(s, slices.Repeat(units, int(max(math.Round(wanted/float64(len(units))), 1))), theta,
+			func(d *design.Design) (*design.Design, error) {
+				return simulate.Observe(ctx, s.Engine.Pool, d, theta, key)
+			})
+	}
+	simulated, err := reference(units)
 	if simulated == nil {
 		return nil, err
+	}
+	// A unit's inputs may give it heavier tails than the others have, so suspects are also compared with their like.
+	suspects := outlying(seen, len(seen), simulated)
+	if len(suspects) > 0 {
+		own := make([]int, len(suspects))
+		for i, r := range suspects {
+			own[i] = units[r.Unit]
+		}
+		alike, err := reference(own)
+		if err != nil {
+			return nil, err
+		}
+		suspects = outlying(suspects, len(seen), alike)
+	}
+	outliers := []result.Outlier{}
+	for _, r := range suspects {
+		outliers = append(outliers, result.Outlier{Unit: s.Set.Set.Describe(units[r.Unit]), Distance: result.Number(math.Sqrt(distance(r)))})
 	}
 	curvature, err := s.PlainCurvature(theta)
 	if err != nil {
 		return nil, err
 	}
 	c := comparison{seen, simulated, s.Model.Names, s.Cohorts[len(s.Cohorts)-1].Unit.EntryNames()}
-	return c.judge(curvature, func(unit int) string { return s.Set.Set.Describe(units[unit]) }), nil
+	return c.judge(curvature, outliers), nil
 }
 
 // residuals returns those of some units, with the observations that observe gives them. It returns nil if
@@ -91,13 +111,13 @@ type comparison struct {
 	params, entries []string
 }
 
-func (c comparison) judge(curvature []float64, describe func(unit int) string) *result.Check {
+func (c comparison) judge(curvature []float64, outliers []result.Outlier) *result.Check {
 	seen, simulated := pooled(c.seen), pooled(c.simulated)
 	mean, sd := stat.MeanStdDev(seen, nil)
 	out := &result.Check{
 		Units: len(c.seen), ResidualMean: result.Number(mean), ResidualSD: result.Number(sd),
 		Residuals: quantiles(seen, len(seen)), Expected: quantiles(simulated, len(seen)),
-		ScoreRatio: map[string]result.Number{}, Outliers: c.outliers(describe),
+		ScoreRatio: map[string]result.Number{}, Outliers: outliers,
 	}
 	// An estimate that is less precise than the surrogate claims moves the statistics more than chance.
 	inflation := 1.0
@@ -119,14 +139,14 @@ func (c comparison) judge(curvature []float64, describe func(unit int) string) *
 	out.PValue = result.Number(min(float64(len(tests))*math.Erfc(math.Abs(worst)/math.Sqrt2), 1))
 	out.Contradicted = out.PValue < falseAlarm || len(out.Outliers) > 0
 	if len(out.Outliers) > 0 {
-		outlying := fmt.Sprintf("%s lies far outside what the model produces", out.Outliers[0].Unit)
+		finding := fmt.Sprintf("%s lies far outside what the model produces", out.Outliers[0].Unit)
 		if more := len(out.Outliers) - 1; more > 0 {
-			outlying = fmt.Sprintf("%s and %d more lie far outside what the model produces", out.Outliers[0].Unit, more)
+			finding = fmt.Sprintf("%s and %d more lie far outside what the model produces", out.Outliers[0].Unit, more)
 		}
 		if out.PValue < falseAlarm {
-			outlying += ", and " + out.Finding
+			finding += ", and " + out.Finding
 		}
-		out.Finding = outlying
+		out.Finding = finding
 	}
 	return out
 }

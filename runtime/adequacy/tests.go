@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/hbm-lang/hbm/runtime/result"
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
@@ -93,26 +92,26 @@ func (c comparison) rankTest(of statistic) float64 {
 	return (total/n - 0.5) / math.Sqrt((1/n+1/m)/12)
 }
 
-// outliers extends the simulated distances by a Pareto tail (Hill's estimate), which errs on the heavy
-// side, and returns the units beyond it.
-func (c comparison) outliers(describe func(unit int) string) []result.Outlier {
+// outlying extends the distances of the reference by a Pareto tail (Hill's estimate), which errs on the heavy side. It
+// returns the candidates that lie beyond what so many units would reach, the farthest first; or all of them, if
+// there is no reference.
+func outlying(candidates []surrogate.Residual, units int, reference []surrogate.Residual) []surrogate.Residual {
 	const tailShare, listed = 0.05, 20
-	outliers, simulated := []result.Outlier{}, valuesOf(c.simulated, distance)
+	if len(reference) == 0 {
+		return candidates
+	}
+	simulated := valuesOf(reference, distance)
 	slices.Sort(simulated)
 	tail := simulated[int(float64(len(simulated))*(1-tailShare)):]
 	if len(tail) == 0 || tail[0] <= 0 {
-		return outliers
+		return nil
 	}
 	logs := make([]float64, len(tail))
 	for i, d := range tail {
 		logs[i] = math.Log(d / tail[0])
 	}
-	bound := max(tail[0]*math.Pow(tailShare*float64(len(c.seen))/(10*falseAlarm), stat.Mean(logs, nil)), 2*tail[len(tail)-1])
-	for _, r := range c.seen {
-		if d := distance(r); d > bound {
-			outliers = append(outliers, result.Outlier{Unit: describe(r.Unit), Distance: result.Number(math.Sqrt(d))})
-		}
-	}
-	slices.SortStableFunc(outliers, func(a, b result.Outlier) int { return cmp.Compare(b.Distance, a.Distance) })
-	return outliers[:min(len(outliers), listed)]
+	bound := max(tail[0]*math.Pow(tailShare*float64(units)/(10*falseAlarm), stat.Mean(logs, nil)), 2*tail[len(tail)-1])
+	far := slices.DeleteFunc(slices.Clone(candidates), func(r surrogate.Residual) bool { return !(distance(r) > bound) })
+	slices.SortStableFunc(far, func(a, b surrogate.Residual) int { return cmp.Compare(distance(b), distance(a)) })
+	return far[:min(len(far), listed)]
 }

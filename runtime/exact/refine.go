@@ -110,6 +110,10 @@ func (q *Quadrature) refine(ctx context.Context, region int, probes [][]float64,
 	})
 	points := append([][]float64{q.regions[region].Centre}, probes...)
 	for tilt := leniency * tiltError / math.Sqrt(float64(len(q.rules))); err == nil; tilt /= 3 {
+		// By now only the units that cannot be mended can make the sum too large.
+		if 10*tilt*float64(len(q.rules)) < tiltError {
+			return false, ErrNoConvergence
+		}
 		checks, total := make([]convergence, len(q.blocks)), make([]float64, len(points))
 		err = q.eachBlock(ctx, func(w *worker, i int, members []int) error {
 			checks[i] = convergence{q, points, leniency * levelError, tilt, make([]float64, len(points))}
@@ -153,12 +157,17 @@ func (c *convergence) settle(w *worker, members []int) error {
 					o[j]++
 				}
 			}
+			tooMany := int(slices.Max(o[:])) == len(ladder)-1 || o.size(w.dim) > maxNodes
+			// The sum over the units decides whether a small error that cannot be mended matters.
+			if tooMany && !slices.ContainsFunc(gaps[i], func(gap []float64) bool { return floats.Norm(gap, math.Inf(1)) > c.level }) {
+				*o = before
+			}
 			switch {
 			case *o == before:
 				for _, gap := range gaps[i] {
 					floats.Add(c.total, gap)
 				}
-			case int(slices.Max(o[:])) == len(ladder)-1 || o.size(w.dim) > maxNodes:
+			case tooMany:
 				return ErrNoConvergence
 			default:
 				c.rules[w.offset+member], unsettled = w.ruleFor(*o), append(unsettled, member)

@@ -26,6 +26,14 @@ func (f *Fitter) Resolve(name string) string {
 	return Calibrated
 }
 
+// otherwise points from a surrogate that falls short to the exact likelihood, if the model has one.
+func (f *Fitter) otherwise() string {
+	if !likelihood.HasDensity(f.Design.Cohorts[0].Unit) {
+		return ""
+	}
+	return `; likelihood = "exact" may do better`
+}
+
 // surrogateIsExact reports whether the surrogate, with its sufficient statistics, is the way to the exact
 // likelihood.
 func (f *Fitter) surrogateIsExact() bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -47,6 +48,9 @@ func (f *Fitter) Fit(ctx context.Context, name string, draws int) (*Fit, error) 
 		return nil, errors.New(`a parameter that is a function has no estimate to calibrate around; use likelihood = "exact" or "surrogate"`)
 	}
 	fit, err := f.fitUntilCovered(ctx, name, draws)
+	if expected != Exact && errors.Is(err, plan.ErrUnreliable) && !strings.Contains(err.Error(), Exact) {
+		return nil, fmt.Errorf("%w%s", err, f.otherwise())
+	}
 	if err == nil && fit.Likelihood != expected {
 		fit.warnf(`quadrature over the latents did not converge cheaply, so the likelihood is calibrated; likelihood = "exact" takes longer, and may give shorter intervals`)
 	}
@@ -138,7 +142,7 @@ func (fit *Fit) calibrate(ctx context.Context) (like likelihood.Func, informatio
 	}
 	fit.Information, fit.SpreadRatios = best.info, spreadRatios(best.v, best.g)
 	if !best.info.Settled {
-		fit.warnf("the informations behind the calibration did not reach their accuracy; the error that is left has widened the intervals")
+		fit.warnf("the informations behind the calibration did not reach their accuracy; the error that is left has widened the intervals%s", l.otherwise())
 	}
 	if l.Design.Units() == 1 {
 		fit.warnf("with one unit, calibration has no asymptotic warrant; check the intervals with \"run coverage\"")

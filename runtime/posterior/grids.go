@@ -41,7 +41,7 @@ func (fit *Fit) GridMoves(ctx context.Context) (moves *GridMoves, err error) {
 	if shared && s.gridMoves != nil {
 		return s.gridMoves, nil
 	}
-	if moves, err = l.gridMoves(ctx); shared {
+	if moves, err = l.gridMoves(ctx, nil); shared {
 		s.gridMoves = moves
 	}
 	return moves, err
@@ -66,12 +66,13 @@ type gridComparison struct {
 	coarse   []*grid
 }
 
-func (l *landscape) gridMoves(ctx context.Context) (*GridMoves, error) {
+// gridMoves leaves out the axes along which the model is known to be exact.
+func (l *landscape) gridMoves(ctx context.Context, exact []string) (*GridMoves, error) {
 	_, viaSurrogate := l.source.(*surrogateSource)
 	c := &gridComparison{landscape: l, theta: l.best().centre, explicit: !viaSurrogate && likelihood.IsExplicit(l.Design.Cohorts[0].Unit)}
 	var usable []string
 	for _, axis := range slices.Concat(l.Design.Model.Axes, l.Design.Cohorts[0].Unit.Axes) {
-		if c.coarsen(ctx, axis.Dim.Name) {
+		if !slices.Contains(exact, axis.Dim.Name) && c.coarsen(ctx, axis.Dim.Name) {
 			usable = append(usable, axis.Dim.Name)
 		}
 	}
@@ -87,10 +88,40 @@ func (l *landscape) gridMoves(ctx context.Context) (*GridMoves, error) {
 	}
 	for {
 		moves, accurate := c.moves(response)
-		if more, err := c.extend(ctx, accurate); err != nil || !more {
-			return newGridMoves(moves, len(usable)), err
+		if more, err := c.extend(ctx, accurate); err != nil {
+			return nil, err
+		} else if more {
+			continue
 		}
+		if i := slices.IndexFunc(moves[:len(usable)], func(m GridMove) bool { return c.isSpurious(ctx, m, response) }); i >= 0 {
+			return l.gridMoves(ctx, append(exact, usable[i]))
+		}
+		return newGridMoves(moves, len(usable)), nil
 	}
+}
+
+// isSpurious reports whether a move is large though twice the cells would change nothing, as when a Markov process is
+// read only at its grid points. Simulation cannot show that.
+func (c *gridComparison) isSpurious(ctx context.Context, move GridMove, response *mat.SymDense) bool {
+	const large, nothing = 0.1, 1e-6 // standard deviations
+	if c.source.Draws() > 0 || len(c.fine.gradients.Variants) > 0 || c.size(move.Step) < large {
+		return false
+	}
+	finer := c.vary(ctx, ir.Variation{Refine: move.Axes})
+	return finer != nil && c.size(c.step(finer, response, simulate.All)) < nothing
+}
+
+// step returns the move to another grid, without one replicate.
+func (c *gridComparison) step(g *grid, response *mat.SymDense, without int) []float64 {
+	change := floats.SubTo(make([]float64, len(c.theta)), g.gradient(without), c.fine.gradient(without))
+	var step mat.VecDense
+	step.MulVec(response, mat.NewVecDense(len(change), change))
+	return step.RawVector().Data
+}
+
+// size returns the largest entry of a move, in standard deviations.
+func (c *gridComparison) size(move []float64) float64 {
+	return floats.Norm(floats.DivTo(make([]float64, len(move)), move, c.best().mode().SD), math.Inf(1))
 }
 
 // newGridMoves sorts the moves of the single axes from that of all. If the model did not stand coarsening them
@@ -108,21 +139,28 @@ func newGridMoves(moves []GridMove, axes int) *GridMoves {
 	return &GridMoves{moves, sum}
 }
 
-// coarsen adds the grid with those axes coarsened. It reports false if the model does not stand that, or no
-// longer describes the same data.
+// coarsen adds the grid with those axes coarsened, and reports whether there is one.
 func (c *gridComparison) coarsen(ctx context.Context, axes ...string) bool {
-	varied, err := c.Design.Model.Vary(ir.Variation{Coarsen: axes})
+	g := c.vary(ctx, ir.Variation{Coarsen: axes})
+	if g != nil {
+		g.axes, c.coarse = axes, append(c.coarse, g)
+	}
+	return g != nil
+}
+
+// vary returns nil if the model does not stand the change, or no longer describes the same data.
+func (c *gridComparison) vary(ctx context.Context, change ir.Variation) (g *grid) {
+	varied, err := c.Design.Model.Vary(change)
 	if err != nil {
-		return false
+		return nil
 	}
 	model := plan.New(varied)
 	for _, cohort := range c.Design.Cohorts {
 		from, to := cohort.Set.Rows(cohort.Units[0])
 		if unit, err := model.Unit(to - from); err != nil || unit.Entry.Len != cohort.Unit.Entry.Len {
-			return false
+			return nil
 		}
 	}
-	var g *grid
 	failure := ir.Try(func() {
 		var d *design.Design
 		if d, err = design.New(model, c.Design.Set); err == nil {
@@ -130,10 +168,9 @@ func (c *gridComparison) coarsen(ctx context.Context, axes ...string) bool {
 		}
 	})
 	if errors.Join(failure, err) != nil || !ir.Finite(g.gradients.Value...) {
-		return false
+		return nil
 	}
-	g.axes, c.coarse = axes, append(c.coarse, g)
-	return true
+	return g
 }
 
 func (c *gridComparison) newGrid(ctx context.Context, d *design.Design) (g *grid, err error) {
@@ -197,19 +234,15 @@ func (c *gridComparison) moves(response *mat.SymDense) (moves []GridMove, accura
 	accurate = true
 	for _, g := range c.coarse {
 		j, _ := simulate.NewJackknife(max(len(g.gradients.Variants), len(c.fine.gradients.Variants)), func(without int) ([]float64, error) {
-			change := floats.SubTo(make([]float64, len(c.theta)), g.gradient(without), c.fine.gradient(without))
-			var step mat.VecDense
-			step.MulVec(response, mat.NewVecDense(len(change), change))
-			return step.RawVector().Data, nil
+			return c.step(g, response, without), nil
 		})
-		move, sd := GridMove{g.axes, j.Corrected(), j.Error()}, c.best().mode().SD
+		move := GridMove{g.axes, j.Corrected(), j.Error()}
 		if c.source.Draws() > 0 { // the mode and its spread are simulated too
 			for i, step := range move.Step {
 				move.Error[i] = math.Hypot(move.Error[i], widthError*step)
 			}
 		}
-		size := floats.Norm(floats.DivTo(make([]float64, len(sd)), move.Step, sd), math.Inf(1))
-		accurate = accurate && floats.Max(floats.DivTo(make([]float64, len(sd)), move.Error, sd)) <= max(ofPosterior, ofItself*size)
+		accurate = accurate && c.size(move.Error) <= max(ofPosterior, ofItself*c.size(move.Step))
 		moves = append(moves, move)
 	}
 	return moves, accurate

@@ -70,3 +70,19 @@ data simulate(units = 1000) at theta = 1`, 9, "surrogate")
 		t.Errorf("the shift is %g, by axis %v", *fit.GridShift, fit.GridAxes)
 	}
 }
+
+func TestAGridThatIsExactHasNoShift(t *testing.T) {
+	const source = `param rate ~ uniform(0.1, 3)
+axis t = interval(0, 8, points = n)
+unit {
+  latent h ~ ornstein_uhlenbeck(t, rate)
+  observe y ~ normal(h[t = linspace(0, 8, 9)], 0.1)
+}
+data simulate(units = 200) at rate = 1`
+	if fit := fitOnGrid(t, source, 9, "exact"); fit.GridShift != nil {
+		t.Errorf("read at its own points, the process has a shift of %g", *fit.GridShift)
+	}
+	if fit := fitOnGrid(t, source, 12, "exact"); fit.GridShift == nil || *fit.GridShift < 0.3 {
+		t.Errorf("read between its points, the process has the shifts %v", fit.GridAxes)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/plan"
 	"github.com/hbm-lang/hbm/runtime/sampler"
+	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
 // findLimit sets the normal limit from the information of all the units, or says why there is none.
@@ -30,6 +31,9 @@ func (fit *Fit) findLimit(information []float64) {
 		}
 	}
 	switch flat := best.flatDirection(information); {
+	case flat != nil && fit.Likelihood != Exact && !surrogate.IsExact(fit.landscape.Design):
+		fit.warnf("at the estimate the mean and covariance of the observations do not inform the direction %s, so there is no normal limit%s",
+			describeDirection(model, best, flat), fit.landscape.otherwise())
 	case len(edges) > 0:
 		fit.warnf("the estimate of %s is at the edge of its prior, so there is no normal limit", strings.Join(edges, " and "))
 	case flat != nil:

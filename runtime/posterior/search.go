@@ -20,7 +20,7 @@ const (
 	// maxScanDim is the most parameters in which points spread over the prior can be hoped to find a mode.
 	maxScanDim = 12
 	// rugged is the number of rival modes that shows a likelihood to have many, as a frequency does.
-	rugged = 3
+	rugged, veryRugged = 3, 10
 )
 
 // search looks for modes that the starts missed. A small scan of the prior suffices if it finds nothing. Where
@@ -37,13 +37,15 @@ func (l *landscape) search(ctx context.Context) error {
 	if len(l.peaks) >= rugged {
 		quiet = 0
 	}
-	for round := 0; quiet < 2; round, count = round+1, count*scanGrowth {
-		if count > maxScan || float64(count)*cost > lastScanWork {
+	// With dozens of rivals, the best mode may be one that even a large scan can miss.
+	worthMore := func() bool { return len(l.peaks) >= veryRugged && float64(count)*cost < lastScanWork/10 }
+	for round, scanned := 0, 0; quiet < 2 || worthMore(); round, scanned, count = round+1, scanned+count, min(count*scanGrowth, maxScan) {
+		if scanned > 2*maxScan || float64(count)*cost > lastScanWork {
 			if quiet > 0 {
 				break
 			}
 			return plan.Unreliablef("the likelihood has many modes, and the search was still finding better ones after %d points; "+
-				"narrow the priors, above all that of a frequency or a location", count/scanGrowth)
+				"narrow the priors, above all that of a frequency or a location", scanned)
 		}
 		best := l.peaks[0].LogMass
 		if err := l.scan(ctx, round, count); err != nil {
@@ -57,15 +59,15 @@ func (l *landscape) search(ctx context.Context) error {
 	return nil
 }
 
-// searchSurrogate climbs from those modes of the surrogate that are new, if it is the cheaper. Far from the data a coarse quadrature
-// is too rough to be scanned itself.
+// searchSurrogate climbs from those modes of the surrogate that are new, if that adds little work. Far from the data
+// a coarse quadrature is too rough to be scanned itself.
 func (l *landscape) searchSurrogate(ctx context.Context) error {
-	const apart = 3 // standard deviations
+	const apart, cheap = 3, 1e6 // standard deviations, and operations
 	guide, err := l.newLandscape(false)
 	if err != nil || !guide.source.Everywhere() {
 		return nil // the exact likelihood does not need the surrogate to exist
 	}
-	if like, err := guide.source.Likelihood(simulate.All); err != nil || like.Cost() > l.likelihood.Cost() || guide.locate(ctx) != nil {
+	if like, err := guide.source.Likelihood(simulate.All); err != nil || like.Cost() > min(l.likelihood.Cost(), cheap+l.likelihood.Cost()/8) || guide.locate(ctx) != nil {
 		return ctx.Err()
 	}
 	starts := l.modePoints()

@@ -41,5 +41,8 @@ func (p *page) moments(model string, r *result.Moments) {
 		if columns > maxRows {
 			p.line("… and %d more; see --json", columns-maxRows)
 		}
+		if len(params) < len(r.Params) {
+			p.line("--json has the derivatives in all %d parameters", len(r.Params))
+		}
 	}
 }

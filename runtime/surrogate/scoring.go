@@ -110,10 +110,14 @@ func (s scoring) settle(ctx context.Context) (j simulate.Jackknife, settled bool
 		expected = ratio / math.Sqrt(float64(factor))
 		ended := factor == 1 || draws >= maxScoreDraws
 		if relative := ofJ * Tolerance; relative > hopeless && draws >= hopelessDraws || relative > rough && ended {
+			cause := "It may be infinite"
+			if factor == 1 {
+				cause = "The budget has run out, so raise --budget. It may also be infinite"
+			}
 			return j, false, plan.Unreliablef("the variance of the surrogate's score is still uncertain by %.0f%% after %d draws%s. "+
-				"It may be infinite, as it is for observations with no fourth moment, and then the surrogate cannot be calibrated; "+
+				"%s, as it is for observations with no fourth moment, and then the surrogate cannot be calibrated; "+
 				`observe a transform with lighter tails, such as the logarithm, or give the observations a law and use likelihood = "exact"`,
-				100*relative, draws, s.Model.Circumstances(s.tallies[0].theta, ""))
+				100*relative, draws, s.Model.Circumstances(s.tallies[0].theta, ""), cause)
 		}
 		if ended || float64(draws) > exhaustion*s.patience && ofJ*Tolerance <= hopeless {
 			return j, false, nil

@@ -27,6 +27,23 @@ func TestTheCheckIsQuietOnRightModels(t *testing.T) {
 	}
 }
 
+// An outcome that is rare for one unit's inputs gives a residual far larger than those of the other units.
+func TestAUnitIsComparedWithItsLike(t *testing.T) {
+	const selection = `param slope ~ normal(0, 2)
+unit {
+  input z
+  latent e ~ normal(0, 1)
+  observe chosen ~ bernoulli(normal_cdf(slope * z + 0.75 * e))
+  observe y ~ normal(e, 0.01)
+}
+data simulate(units = 500) at slope = 1.4, z ~ normal(0, 1)`
+	for seed := range uint64(20) {
+		if check := (job{model: selection, seed: seed, do: "posterior(draws = 100)"}).posterior(t).Check; check.Contradicted {
+			t.Errorf("seed %d: %s", seed, check.Finding)
+		}
+	}
+}
+
 func TestTheCheckFiresOnWrongModels(t *testing.T) {
 	fitted := strings.Replace(growth, "student_t(tails, ", "normal(", 1)
 	for name, c := range map[string]struct{ model, data, finding string }{

@@ -31,19 +31,25 @@ func chanceOf(p *ir.Node, law string) chance {
 	return chance{p, complement(p), p.Log(), p.Neg().Log1p()}
 }
 
-// oddsBehind returns x if p was built as 1/(1 + exp(−x)), and otherwise nil.
+// oddsBehind returns x if p is logistic(x), or was written out as 1/(1 + exp(−x)). Otherwise it returns nil.
 func oddsBehind(p *ir.Node) *ir.Node {
-	exponent := p
-	for range 3 {
-		if len(exponent.Args) == 0 {
-			return nil
+	const depth = 4 // how far behind p each form has its argument
+	for _, x := range behind(p, depth) {
+		if x.Logistic() == p {
+			return x
+		} else if x.Exp().Plus(1).Reciprocal() == p {
+			return x.Neg()
 		}
-		exponent = exponent.Args[len(exponent.Args)-1]
 	}
-	if exponent.Exp().Plus(1).Reciprocal() != p {
-		return nil
+	return nil
+}
+
+// behind returns the nodes within so many steps of n.
+func behind(n *ir.Node, depth int) (nodes []*ir.Node) {
+	for i := 0; i < len(n.Args) && depth > 0; i++ {
+		nodes = append(append(nodes, n.Args[i]), behind(n.Args[i], depth-1)...)
 	}
-	return exponent.Neg()
+	return nodes
 }
 
 func isWhole(x *ir.Node) *ir.Node { return x.Floor().Equal(x) }

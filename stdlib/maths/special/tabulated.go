@@ -56,6 +56,7 @@ type cell struct {
 // table holds the cells for one value of the shapes.
 type table struct {
 	cells  [2][sideCells]cell
+	stale  bool // the cells are for other shapes
 	kernel ir.Kernel
 	// at holds the arguments of the kernel, and out its result.
 	at  [][]float64
@@ -91,6 +92,9 @@ func (t *table) value(z float64) float64 {
 	if !(place < sideCells) {
 		return t.exact(z)
 	}
+	if t.stale {
+		t.cells, t.stale = [2][sideCells]cell{}, false
+	}
 	index := int(place)
 	c := &t.cells[side][index]
 	if !c.known {
@@ -108,22 +112,30 @@ func (t *table) value(z float64) float64 {
 	return c.terms[0]/2 - after + u*next
 }
 
+// worthATable is the fewest lanes in a row with the same shapes that repay a table of their own.
+const worthATable = 256
+
 func (op tabulated) Kernel(lanes ir.Lanes) ir.Kernel {
 	t := &table{kernel: op.of.Kernel(ir.Lanes{Count: 1}), at: slices.Collect(slices.Chunk(make([]float64, len(lanes.Shared)), 1))}
 	shared := lanes.Count > 1 && !slices.Contains(lanes.Shared[1:], false)
 	return func(out []float64, args [][]float64) error {
-		for lane := range out {
-			for i := 1; i < len(args) && (lane == 0 || !shared); i++ {
-				if shape := args[i][min(lane, len(args[i])-1)]; shape != t.at[i][0] {
-					if t.at[i][0] = shape; shared {
-						clear(t.cells[:])
-					}
+		for first, end := 0, 0; first < len(out); first = end {
+			end = len(out)
+			for i, shapes := range args[1:] {
+				shapes = shapes[min(first, len(shapes)-1):]
+				if other := slices.IndexFunc(shapes[1:], func(s float64) bool { return s != shapes[0] }); other >= 0 {
+					end = min(end, first+1+other)
+				}
+				if t.at[1+i][0] != shapes[0] {
+					t.at[1+i][0], t.stale = shapes[0], true
 				}
 			}
-			if z := args[0][min(lane, len(args[0])-1)]; shared {
-				out[lane] = t.value(z)
-			} else {
-				out[lane] = t.exact(z)
+			value := t.exact
+			if shared || end-first >= worthATable {
+				value = t.value
+			}
+			for lane := first; lane < end; lane++ {
+				out[lane] = value(args[0][min(lane, len(args[0])-1)])
 			}
 		}
 		return nil
