@@ -119,8 +119,8 @@ func (op tabulated) Kernel(lanes ir.Lanes) ir.Kernel {
 	t := &table{kernel: op.of.Kernel(ir.Lanes{Count: 1}), at: slices.Collect(slices.Chunk(make([]float64, len(lanes.Shared)), 1))}
 	shared := lanes.Count > 1 && !slices.Contains(lanes.Shared[1:], false)
 	return func(out []float64, args [][]float64) error {
-		for first, end := 0, 0; first < len(out); first = end {
-			end = len(out)
+		for first := 0; first < len(out); {
+			end := len(out)
 			for i, shapes := range args[1:] {
 				shapes = shapes[min(first, len(shapes)-1):]
 				if other := slices.IndexFunc(shapes[1:], func(s float64) bool { return s != shapes[0] }); other >= 0 {
@@ -137,6 +137,7 @@ func (op tabulated) Kernel(lanes ir.Lanes) ir.Kernel {
 			for lane := first; lane < end; lane++ {
 				out[lane] = value(args[0][min(lane, len(args[0])-1)])
 			}
+			first = end
 		}
 		return nil
 	}
