@@ -14,36 +14,90 @@ func init() { files["normals"] = normals }
 func normals(f *simd.File) {
 	f.Kernel("normalsSIMD", "(dst *float64, seeds *[4]uint64, rows, lanes int)", func(u *simd.Unit) {
 		stride := u.Stride("lanes")
-		widths := []int{1}
+		widths, pairsOfRows := []int{1}, inPasses
 		if u.Registers > 16 {
-			widths = []int{2, 1}
+			widths, pairsOfRows = []int{2, 1}, atOnce
 		}
 		u.Sweep(u.ArgAt("lanes"), widths, func(s simd.Span) {
-			state, dst, rows := seed(u, s), u.Arg("dst"), u.Arg("rows")
-			store := func(row simd.V) {
-				s.Store(s.In(dst), row)
-				u.ADDQ(stride, dst)
-			}
-			// Several pairs of rows go through Box–Muller side by side.
-			pairs := u.Registers / 8 / s.Ways
-			u.Chunks(rows, 2*pairs, func() {
-				x, y := state.normals(u, pairs)
-				for w := 0; w < len(x); w += s.Ways {
-					store(x[w : w+s.Ways])
-					store(y[w : w+s.Ways])
-				}
-			})
-			u.Chunks(rows, 1, func() {
-				x, y := state.normals(u, 1)
-				store(x)
-				u.DECQ(rows)
-				last := u.NewLabel()
-				u.JEQ(last)
-				store(y)
-				u.Mark(last)
-			})
+			state := seed(u, s)
+			pairsOfRows(state, output{u, s, u.Arg("dst"), stride})
 		})
 	})
+}
+
+// output walks down the rows of a span.
+type output struct {
+	*simd.Unit
+	span       simd.Span
+	at, stride simd.Int
+}
+
+func (o output) store(row simd.V) {
+	o.span.Store(o.span.In(o.at), row)
+	o.ADDQ(o.stride, o.at)
+}
+
+// storePairs writes a row of x and a row of y in turn.
+func (o output) storePairs(x, y simd.V) {
+	for w := 0; w < len(x); w += o.span.Ways {
+		o.store(x[w : w+o.span.Ways])
+		o.store(y[w : w+o.span.Ways])
+	}
+}
+
+// alternate reads every second row, the first of them skip rows on, and stays where it is.
+func (o output) alternate(skip, count int) (rows simd.V) {
+	at := o.Move(o.at)
+	for range skip {
+		o.ADDQ(o.stride, at)
+	}
+	for range count {
+		rows = append(rows, o.span.Load(o.span.In(at))...)
+		o.LEAQ(simd.At(at).Idx(o.stride, 2), at)
+	}
+	return rows
+}
+
+// finish draws the rows that are left, a pair at a time.
+func (o output) finish(state xoshiro, rows simd.Int) {
+	o.Chunks(rows, 1, func() {
+		x, y := state.normals(o.Unit, 1)
+		o.store(x)
+		o.DECQ(rows)
+		last := o.NewLabel()
+		o.JEQ(last)
+		o.store(y)
+		o.Mark(last)
+	})
+}
+
+// atOnce takes several pairs of rows through Box–Muller side by side.
+func atOnce(state xoshiro, o output) {
+	rows, pairs := o.Arg("rows"), o.Registers/8/o.span.Ways
+	o.Chunks(rows, 2*pairs, func() { o.storePairs(state.normals(o.Unit, pairs)) })
+	o.finish(state, rows)
+}
+
+// inPasses goes down the rows once for each stage of Box–Muller. With few registers, only so are
+// enough pairs under way to hide the latency of the series.
+func inPasses(state xoshiro, o output) {
+	rows := o.Arg("rows")
+	o.Chunks(rows, 2, func() { o.storePairs(state.next(o.Unit), state.next(o.Unit)) })
+	o.finish(state, rows)
+	pass := func(stage func(pairs int)) {
+		o.MOVQ(o.ArgAt("dst"), o.at)
+		o.MOVQ(o.ArgAt("rows"), rows)
+		for _, pairs := range []int{3, 1} {
+			o.Chunks(rows, 2*pairs, func() { stage(pairs) })
+		}
+	}
+	pass(func(pairs int) {
+		for _, energy := range exponential(o.Unit, o.alternate(0, pairs)) {
+			o.store(simd.V{energy})
+			o.ADDQ(o.stride, o.at)
+		}
+	})
+	pass(func(pairs int) { o.storePairs(rotate(o.Unit, o.alternate(0, pairs), o.alternate(1, pairs))) })
 }
 
 // xoshiro is the state of xoshiro256++ in each lane.
@@ -86,8 +140,13 @@ func (s xoshiro) normals(u *simd.Unit, pairs int) (x, y simd.V) {
 		size = append(size, s.next(u)...)
 		turn = append(turn, s.next(u)...)
 	}
+	return rotate(u, exponential(u, size), turn)
+}
+
+// rotate returns the point at the distance √(2·energy), in the direction that the word turn names.
+func rotate(u *simd.Unit, energy, turn simd.V) (x, y simd.V) {
 	// The radius lacks a factor √2, which the two series carry.
-	radius := u.Xor(u.Sqrt(exponential(u, size)), u.ShiftLeft(turn, 63))
+	radius := u.Xor(u.Sqrt(energy), u.ShiftLeft(turn, 63))
 	t := u.Sub(u.Or(u.ShiftRight(turn, 12), u.Const(1)), u.Const(1.5))
 	z := u.Mul(t, t)
 	t = u.Mul(t, radius)
