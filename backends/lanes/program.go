@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/hbm-lang/hbm/backends/memory"
+	"github.com/hbm-lang/hbm/backends/vec"
 	"github.com/hbm-lang/hbm/ir"
 )
 
@@ -101,7 +102,7 @@ func (p *Program) stageOf(n *ir.Node) (int, error) {
 // blockWidth picks the number of lanes. Wide blocks spread the cost of calling kernels; narrow ones stay in the
 // cache. A block leaves the first level only where its calls would otherwise do too little.
 func (p *Program) blockWidth() int {
-	const level1, level2, worthACall = 48 << 10, 768 << 10, 1024
+	const level1, level2, level3, worthACall = 48 << 10, 768 << 10, 4 << 20, 1024
 	perCall := 0.0
 	for _, n := range p.schedule[perBlock] {
 		perCall += n.Cost() / float64(len(p.schedule[perBlock]))
@@ -110,6 +111,9 @@ func (p *Program) blockWidth() int {
 	width := 512
 	for width > 32 && !fits(width, level1) && float64(width)*perCall > worthACall || width > 8 && !fits(width, level2) {
 		width /= 2
+	}
+	if !fits(width, level3) {
+		width = vec.Lanes()
 	}
 	if !fits(width, maxBytes/4) {
 		return 1

@@ -43,6 +43,14 @@ func choosePath(limit string) path {
 // Setting the environment variable HBM_VECTOR to one of these may lower it.
 func Path() string { return pathNames[active] }
 
+// Lanes returns how many values fill a vector. The portable path does best with as many as the widest.
+func Lanes() int {
+	if active == avx2 {
+		return 4
+	}
+	return 8
+}
+
 // Operand is a rows×cols view: element (r, c) is Data[r*Row+c*Col].
 // Col is 0 (one value for the row) or 1, except where stated.
 // Sizes and strides lie in [0, 2³¹).

@@ -49,15 +49,13 @@ func (f *factorization) factor(dst []float64, matrix []vec.Operand, lanes int) {
 	clear(dst[f.size*lanes:])
 }
 
-// fewLanes is the most lanes that are quicker one at a time than as part of a vector.
-const fewLanes = 5
-
 func (f *factorization) solve(x []float64, b vec.Operand, w *stage) {
 	nodes := len(f.nodes)
 	if len(w.whole) < len(x) {
 		w.whole = vec.Make(len(x))
 	}
-	if w.lanes > fewLanes {
+	// Up to five eighths of a vector, lanes are quicker one at a time.
+	if 8*w.lanes > 5*vec.Lanes() {
 		f.substitute(w.whole[:len(x)], b, w.entries, w.lanes, w.transposed)
 		clear(x)
 		for at := 0; at < len(x); at += nodes * w.lanes {
