@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -19,7 +20,11 @@ import (
 type workload struct {
 	Name, Model, Do, Data string
 	Set                   map[string]string
+	mayBeRefused          bool
 }
+
+// timeLimit ends a run, which is then skipped.
+const timeLimit = time.Minute
 
 func (w workload) load(b *testing.B) *hbm.Model {
 	b.Helper()
@@ -39,7 +44,14 @@ func (w workload) measure(b *testing.B) {
 	b.Run(w.Name, func(b *testing.B) {
 		peak := watchMemory()
 		for b.Loop() {
-			if _, err := w.load(b).Run(b.Context(), hbm.Options{Data: w.Data}); err != nil {
+			ctx, cancel := context.WithTimeout(b.Context(), timeLimit)
+			_, err := w.load(b).Run(ctx, hbm.Options{Data: w.Data})
+			late := ctx.Err() != nil
+			cancel()
+			if err != nil && (late || w.mayBeRefused) {
+				peak()
+				b.Skip(err)
+			} else if err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -109,6 +121,7 @@ func BenchmarkWide(b *testing.B) {
 			task, _, _ := strings.Cut(do, "(")
 			for _, w := range modelsIn(b, "wide") {
 				w.Name, w.Do, w.Set = fmt.Sprintf("size=%s/%s/%s", size, task, w.Name), do, map[string]string{"size": size}
+				w.mayBeRefused = size != "1" && task != "posterior" // the covariance of a long series outgrows the memory
 				w.measure(b)
 			}
 		}

@@ -49,6 +49,13 @@ type Chain struct {
 	Decay, Variance, Scale *Node
 }
 
+// StationaryChain returns the chain with standard deviation sd in which neighbours have the correlation exp(logDecay).
+func StationaryChain(along *Dim, logDecay, sd *Node) *Chain {
+	g := sd.Graph
+	later := g.Tabulate(along, func(i int) float64 { return float64(min(i, 1)) })
+	return &Chain{along, logDecay.Exp(), Select(later, logDecay.Times(2).Expm1().Neg(), g.Number(1)), sd}
+}
+
 // Lifetime describes a right-censored time to an event, whose cumulative hazard is Risk·Cumulative.
 type Lifetime struct {
 	Axis             *Axis

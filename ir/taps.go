@@ -6,14 +6,27 @@ const maxTaps = 32
 // Tap is Weight times the entry of noise that has the number Position. Position 0 stands for none.
 type Tap struct{ Position, Weight *Node }
 
+// Tapper is a [Linear] op in which each entry of the result reads a few entries of the argument.
+type Tapper interface {
+	// Carry returns what a tap of the argument adds to the result, or nil if that is not a few taps.
+	Carry(r Tap) []Tap
+}
+
+// Recurrence is an op that may run y[i] = x[i] + factor[i]·y[i−1] along a dimension, with the arguments x and factor.
+type Recurrence interface {
+	// Along returns that dimension, or nil.
+	Along() *Dim
+}
+
 // Taps writes the random part of n, which must be affine in its noise, as a sum of a few taps: the sparse
-// rows of its Jacobian. positions numbers the entries of each Noise leaf, from 1. It returns nil if n does more than
-// pick, weigh and add a few entries.
-func Taps(n *Node, positions Substitution) []Tap {
+// rows of its Jacobian. own has a tap for each Noise leaf, and for any other node that stands for itself. It returns
+// nil if n does more than pick, weigh and add a few entries of those.
+func Taps(n *Node, own map[*Node]Tap) []Tap {
 	of := map[*Node][]Tap{}
 	for _, m := range Behind(Noise, n) {
-		if m.IsLeaf() {
-			of[m] = []Tap{{positions[m], m.Graph.Number(1)}}
+		if tap, ok := own[m]; ok {
+			of[m] = []Tap{tap}
+			continue
 		}
 		for i, arg := range m.Args {
 			for _, r := range of[arg] {
@@ -39,6 +52,8 @@ func (n *Node) carry(arg int, r Tap) (taps []Tap) {
 		return []Tap{{r.Position, through(r.Weight)}}
 	case broadcast, reshape, slice, concat, take:
 		return []Tap{{through(r.Position), through(r.Weight)}}
+	case Tapper:
+		return op.Carry(r)
 	case contract:
 		if op.dims.Size() > maxTaps {
 			return nil

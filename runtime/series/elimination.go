@@ -52,7 +52,7 @@ func (op elimination) Kernel(lanes ir.Lanes) ir.Kernel {
 				}
 			}
 			total, negative := e.eliminate(of(1, lane))
-			if out[lane] = total; negative != op.observed || math.IsInf(total, -1) {
+			if out[lane] = total; negative != op.observed+op.ties || math.IsInf(total, -1) {
 				out[lane] = math.NaN()
 			}
 			if op.jet != nil {

@@ -7,23 +7,25 @@ import (
 	"github.com/hbm-lang/hbm/ir"
 )
 
-// unknowns describes the rows of the matrix, which are numbered from 1: the latents, the observed values, and the last.
+// unknowns describes the rows of the matrix, which are numbered from 1: the latents, the observed values, the
+// ties, and the last.
 type unknowns struct {
 	// order lists the latents as they are eliminated. The first long of them belong to series, and step holds
 	// each latent's place in the list.
 	order, step []int
 	long        int
-	observed    int
+	// A tie is an equation between latents, and counts as an observed 0 with no noise.
+	observed, ties int
 	// noisy says that each observed value has noise of its own.
 	noisy bool
 }
 
-func (u *unknowns) size() int { return len(u.order) + u.observed + 1 }
+func (u *unknowns) size() int { return len(u.order) + u.observed + u.ties + 1 }
 
-// number numbers the entries of the leaves. Series are interleaved by how far along they are, and the rest follow.
-func (u *unknowns) number(leaves []*ir.Node) ir.Substitution {
+// number numbers the entries of the latents, from 1. Series are interleaved by how far along they are, and the rest follow.
+func (u *unknowns) number(latents []*ir.Node) ir.Substitution {
 	positions, progress := ir.Substitution{}, []float64{0}
-	for _, z := range leaves {
+	for _, z := range latents {
 		along, stride := 1, 1
 		for k, d := range z.Shape {
 			if d.Len > along {
@@ -57,7 +59,7 @@ const crowd = 4
 // that wait together all come to touch each other, so those beyond a crowd go before their first latent instead.
 func (u *unknowns) places(rows, columns []int) []int {
 	latents := len(u.order)
-	first, last := slices.Repeat([]int{u.long}, u.observed), slices.Repeat([]int{-1}, u.observed)
+	first, last := slices.Repeat([]int{u.long}, u.observed+u.ties), slices.Repeat([]int{-1}, u.observed+u.ties)
 	for e, row := range rows {
 		if value, latent := row-latents-1, columns[e]; value >= 0 && latent > 0 && latent <= latents && u.step[latent] < u.long {
 			first[value], last[value] = min(first[value], u.step[latent]), max(last[value], u.step[latent])
@@ -66,7 +68,7 @@ func (u *unknowns) places(rows, columns []int) []int {
 	// Gap k lies before the latent of step k.
 	gaps, waiting, starts := last, make([]int, latents+1), make([]int, latents+2)
 	for value := range gaps {
-		if gaps[value]++; u.noisy && gaps[value] > 0 && waiting[gaps[value]] == crowd {
+		if gaps[value]++; u.noisy && value < u.observed && gaps[value] > 0 && waiting[gaps[value]] == crowd {
 			gaps[value] = first[value]
 		} else {
 			waiting[gaps[value]]++

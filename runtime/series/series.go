@@ -8,10 +8,12 @@
 //	0   rᵀ  0
 //
 // leaves −Σ in the middle, and eliminating that leaves rᵀ·Σ⁻¹·r. Taken in the order of time, this is a Kalman filter.
+// A running sum joins z, and its recurrence joins A.
 package series
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hbm-lang/hbm/ir"
 	"github.com/hbm-lang/hbm/runtime/design"
@@ -86,16 +88,28 @@ func build(u *plan.Unit, noisy bool) *Series {
 	lowered := func(n *ir.Node) *ir.Node { return u.Lowered(latents, n) }
 	signal := lowered(u.Join(func(o *ir.Observation) *ir.Node { return o.Law.Mean }))
 	variance := lowered(u.Join(func(o *ir.Observation) *ir.Node { return o.Law.Variance }))
-	leaves := ir.Leaves(ir.Noise, signal)
+	leaves, sums := ir.Leaves(ir.Noise, signal), runningSums(signal)
+	if !isStable(sums, chains) {
+		return nil
+	}
 	all := &unknowns{observed: u.Entry.Len, noisy: noisy}
-	positions := all.number(leaves)
-	taps := ir.Taps(signal, positions)
+	positions, sources := all.number(slices.Concat(leaves, sums)), map[*ir.Node]ir.Tap{}
+	for _, z := range leaves {
+		sources[z] = ir.Tap{Position: positions[z], Weight: g.Number(1)}
+	}
+	var m matrix
+	for _, sum := range sums {
+		steps := ir.Taps(sum.Args[0], sources)
+		if steps == nil {
+			return nil
+		}
+		sources[sum] = m.tie(all, sum, positions[sum], steps)
+	}
+	taps := ir.Taps(signal, sources)
 	// Without noise, a value might be a function of the short latents alone, which come last.
 	if taps == nil || all.long == 0 || !noisy && all.long < len(all.order) {
 		return nil
 	}
-
-	var m matrix
 	logDetQ, zero, centre := g.Number(0), g.Number(0), ir.Substitution{}
 	for _, z := range leaves {
 		centre[z] = zero

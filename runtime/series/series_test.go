@@ -74,6 +74,34 @@ var laws = map[string]law{
 			return interpolated(s, t, both) + 4 + 4*s*t/1e4 + when(same, b*b)
 		},
 	},
+	"a sum of steps with no noise": {
+		"latent e[201] ~ normal(0, b)\nobserve y = cumsum(e[2:201] + a / 4 * e[1:200])[day + 1]", false,
+		func(a, b, s, t float64, same bool) float64 {
+			c := a / 4
+			return b * b * (c*c + min(s, t)*(1+c)*(1+c) + 1 + when(!same, c))
+		},
+	},
+	"a sum of tiny steps that share a drift": {
+		"latent c ~ normal(0, 1e-9)\nlatent e[200] ~ normal(0, 1e-8)\nobserve y ~ normal(1e8 * cumsum(c + a * e)[day + 1], b)", false,
+		func(a, b, s, t float64, same bool) float64 {
+			return 0.01*(s+1)*(t+1) + a*a*(min(s, t)+1) + when(same, b*b)
+		},
+	},
+	"a sum of sums of huge steps": {
+		"latent e[200] ~ normal(0, 1e7 * a)\nobserve y ~ normal(cumsum(cumsum(e))[day + 1] / 1e8, b)", false,
+		func(a, b, s, t float64, same bool) (total float64) {
+			for k := 0.0; k <= min(s, t); k++ {
+				total += (s - k + 1) * (t - k + 1)
+			}
+			return a*a*total/100 + when(same, b*b)
+		},
+	},
+	"an exponential Matérn field": {
+		"latent h ~ matern(t, smoothness = 0.5, length = 3 * a, sd = b)\nobserve y ~ normal(h[t = day], 0.2)", true,
+		func(a, b, s, t float64, same bool) float64 {
+			return b*b*interpolated(s, t, func(s, t float64) float64 { return math.Exp(-math.Abs(s-t) / (3 * a)) }) + when(same, 0.04)
+		},
+	},
 	"many values in a cell": {
 		"latent h ~ ornstein_uhlenbeck(t, 0.5, a)\nobserve y ~ normal(h[t = day / 20], b)", true,
 		func(a, b, s, t float64, same bool) float64 {
@@ -123,41 +151,62 @@ func (l law) simulate(units int) (string, func(a, b float64) float64) {
 	}
 }
 
+func (l law) checkMaximum(t *testing.T, rounding float64) {
+	t.Helper()
+	model, err := hbm.Parse("model.hbm", []byte(header+l.body+"\n}\n"), hbm.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	table, logLik := l.simulate(5)
+	plan, err := model.Plan(hbm.Options{Data: "data.csv", DataReader: strings.NewReader(table)})
+	if err != nil || !strings.Contains(fmt.Sprint(plan.Steps), "sparse elimination") {
+		t.Fatalf("the plan is %v, with the error %v", plan, err)
+	}
+	out, err := model.Run(t.Context(), hbm.Options{Data: "data.csv", DataReader: strings.NewReader(table)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fit := out.Results[0].(*result.Posterior)
+	a, b := float64(fit.Estimate["a"]), float64(fit.Estimate["b"])
+	if want := logLik(a, b); math.Abs(float64(fit.LogLik)-want) > rounding {
+		t.Errorf("the log-likelihood is %v, want %v", fit.LogLik, want)
+	}
+	// A hundredth of a standard deviation either way changes it by 0.02 times the distance from the maximum.
+	da, db := float64(fit.Summary["a"].SD)/100, float64(fit.Summary["b"].SD)/100
+	for _, change := range []float64{logLik(a+da, b) - logLik(a-da, b), logLik(a, b+db) - logLik(a, b-db)} {
+		if math.Abs(change) > 1e-4 {
+			t.Errorf("the estimate (%v, %v) is %.2g standard deviations from the maximum", a, b, change/0.02)
+		}
+	}
+}
+
 func TestTheMaximumIsThatOfTheDenseLikelihood(t *testing.T) {
 	for name, l := range laws {
-		t.Run(name, func(t *testing.T) {
-			model, err := hbm.Parse("model.hbm", []byte(header+l.body+"\n}\n"), hbm.Config{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			table, logLik := l.simulate(5)
-			plan, err := model.Plan(hbm.Options{Data: "data.csv", DataReader: strings.NewReader(table)})
-			if err != nil || !strings.Contains(fmt.Sprint(plan.Steps), "sparse elimination") {
-				t.Fatalf("the plan is %v, with the error %v", plan, err)
-			}
-			out, err := model.Run(t.Context(), hbm.Options{Data: "data.csv", DataReader: strings.NewReader(table)})
-			if err != nil {
-				t.Fatal(err)
-			}
-			fit := out.Results[0].(*result.Posterior)
-			a, b := float64(fit.Estimate["a"]), float64(fit.Estimate["b"])
-			if want := logLik(a, b); math.Abs(float64(fit.LogLik)-want) > 1e-8 {
-				t.Errorf("the log-likelihood is %v, want %v", fit.LogLik, want)
-			}
-			// A hundredth of a standard deviation either way changes it by 0.02 times the distance from the maximum.
-			da, db := float64(fit.Summary["a"].SD)/100, float64(fit.Summary["b"].SD)/100
-			for _, change := range []float64{logLik(a+da, b) - logLik(a-da, b), logLik(a, b+db) - logLik(a, b-db)} {
-				if math.Abs(change) > 1e-4 {
-					t.Errorf("the estimate (%v, %v) is %.2g standard deviations from the maximum", a, b, change/0.02)
-				}
-			}
-		})
+		t.Run(name, func(t *testing.T) { l.checkMaximum(t, 1e-8) })
 	}
+}
+
+var integratedWalk = law{
+	"latent w ~ brownian(t)\nobserve y ~ normal(a / 100 * cumint(w, t)[t = day], b)", true,
+	func(a, b, s, t float64, same bool) float64 {
+		// Step k enters the trapezoids up to day s with the weight s − k + ½.
+		integral := func(s, t float64) float64 {
+			m := min(s, t)
+			return m*m*max(s, t)/2 - m*m*m/6 - m/12
+		}
+		return a*a/1e4*interpolated(s, t, integral) + when(same, b*b)
+	},
+}
+
+// Rounding grows as the square of the product of the lengths.
+func TestASumOfAChainKeepsToItsBoundOnRounding(t *testing.T) {
+	integratedWalk.checkMaximum(t, 0x1p-53*math.Pow(length*length, 2))
 }
 
 func TestWhatIsNotSparseStaysDense(t *testing.T) {
 	for _, body := range []string{
-		"latent w ~ brownian(t)\nobserve y ~ normal(a * cumint(w, t)[t = day], b)",
+		"latent w ~ brownian(t)\nobserve y ~ normal(a * smooth(w, t, width = 20)[t = day], b)",
+		"latent w ~ brownian(t)\nobserve y ~ normal(a * cumint(cumint(cumint(w, t), t), t)[t = day], b)",
 		"latent w ~ brownian(t)\nobserve y ~ normal(w[t = day * a / 3], b)",
 		"latent w ~ brownian(t)\nobserve y ~ normal(a * (w[t = day] + w[t = 199 - day]), b)",
 	} {

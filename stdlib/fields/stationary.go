@@ -37,7 +37,11 @@ func stationaryLaw(c *ir.Call, name string, build func(shapeArg func(name string
 	if axes == nil {
 		return onPoints(f, coordinates).times(sd).law(c.Graph, name, event, args...)
 	}
-	return f.on(axes).times(sd).law(c.Graph, name, event, args...)
+	law := f.on(axes).times(sd).law(c.Graph, name, event, args...)
+	if m, ok := f.(matern); ok && m.isExponential() && len(axes) == 1 && !axes[0].Periodic {
+		law.Chain = ir.StationaryChain(axes[0].Dim, axes[0].Step().Div(m.length).Neg(), sd)
+	}
+	return law
 }
 
 // places returns the coordinates that a field is wanted at, and their axes if they are a grid.
@@ -113,6 +117,12 @@ func buildMatern(c *ir.Call) ir.Value {
 }
 
 func (m matern) at(r *ir.Node) *ir.Node { return maternCorrelation(r.Div(m.length), m.smoothness) }
+
+// isExponential reports whether the correlation is exp(−r/length), which along a line is that of a Markov chain.
+func (m matern) isExponential() bool {
+	nu, known := m.smoothness.Literal()
+	return known && nu == 0.5
+}
 
 func (m matern) isConstant() bool { return m.smoothness.IsConstant() && m.length.IsConstant() }
 

@@ -47,6 +47,13 @@ func (op scan) Kernel(lanes ir.Lanes) ir.Kernel {
 	}
 }
 
+func (op scan) Along() *ir.Dim {
+	if op.reverse {
+		return nil
+	}
+	return op.dim
+}
+
 func (scan) LinearIn(arg int) bool { return arg == 0 }
 
 func (op scan) Transpose(n *ir.Node, _ int, cotangent *ir.Node) *ir.Node {

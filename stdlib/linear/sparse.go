@@ -19,9 +19,12 @@ type Sparse struct {
 	from, to  *ir.Dim
 	rows      *vec.Sparse
 	terms     int
-	recursive bool // rows read the results of earlier rows
+	few       [][]Entry // by row, unless one has more than fewTerms
+	recursive bool      // rows read the results of earlier rows
 	transpose *Sparse
 }
+
+const fewTerms = 4
 
 // NewSparse returns the map with y[Row] = Σ Weight·x[Col], for x over from and y over to.
 func NewSparse(name string, from, to *ir.Dim, entries []Entry) *Sparse {
@@ -82,7 +85,10 @@ func compile(from, to *ir.Dim, order []int, entries []Entry) *Sparse {
 		}
 		target, start = append(target, int32(row)), append(start, int32(len(source)))
 	}
-	return &Sparse{from: from, to: to, rows: vec.NewSparse(target, start, source, weight), terms: len(source)}
+	if slices.ContainsFunc(byRow, func(row []Entry) bool { return len(row) > fewTerms }) {
+		byRow = nil
+	}
+	return &Sparse{from: from, to: to, rows: vec.NewSparse(target, start, source, weight), terms: len(source), few: byRow}
 }
 
 // Of applies the map to x.
@@ -110,6 +116,24 @@ func (s *Sparse) Kernel(lanes ir.Lanes) ir.Kernel {
 		s.rows.Apply(out, x, lanes.Count)
 		return nil
 	}
+}
+
+// Carry gives a tap for the first term of each row, one for the second, and so on.
+func (s *Sparse) Carry(r ir.Tap) (taps []ir.Tap) {
+	g := r.Weight.Graph
+	for k := 0; !s.recursive && slices.ContainsFunc(s.few, func(row []Entry) bool { return len(row) > k }); k++ {
+		columns, weights, present := make([]float64, s.to.Len), make([]float64, s.to.Len), make([]float64, s.to.Len)
+		for i, row := range s.few {
+			if k < len(row) {
+				columns[i], weights[i], present[i] = float64(row[k].Col), row[k].Weight, 1
+			}
+		}
+		read := func(n *ir.Node, times []float64) *ir.Node {
+			return n.Take(s.from, g.Constant(columns, s.to)).Mul(g.Constant(times, s.to))
+		}
+		taps = append(taps, ir.Tap{Position: read(r.Position, present), Weight: read(r.Weight, weights)})
+	}
+	return taps
 }
 
 // LinearIn is true.

@@ -87,17 +87,14 @@ func brownianChain(d *ir.Dim, free ends, scale *ir.Node) *ir.Chain {
 func ornsteinUhlenbeck(t *ir.Axis, rate, sd *ir.Node) *ir.Law {
 	g, shape := rate.Graph, ir.Joined(rate, sd).With(t.Dim)
 	decay := guard.Positive(rate, "the rate of ornstein_uhlenbeck").Mul(t.Step()).Neg()
-	sd = guard.NonNegative(sd, "the sd of ornstein_uhlenbeck")
-	later := g.Tabulate(t.Dim, func(i int) float64 { return float64(min(i, 1)) })
-	fresh := decay.Times(2).Expm1().Neg()
-	spread := ir.Select(later, fresh.Sqrt(), g.Number(1))
+	chain := ir.StationaryChain(t.Dim, decay, guard.NonNegative(sd, "the sd of ornstein_uhlenbeck"))
 	walk, steps := newWalk(t.Dim, freeStart|freeEnd), increments(t.Dim)
 	return &ir.Law{
 		Name: "ornstein_uhlenbeck", Shape: shape, Event: ir.Shape{t.Dim},
 		Draw: func(shape ir.Shape) *ir.Node {
-			return linear.Scan(steps.Of(walk.draw(g, shape)).Mul(spread), decay.Exp(), t.Dim).Mul(sd)
+			return linear.Scan(steps.Of(walk.draw(g, shape)).Mul(chain.Variance.Sqrt()), chain.Decay, t.Dim).Mul(chain.Scale)
 		},
-		Chain: &ir.Chain{Along: t.Dim, Decay: decay.Exp(), Variance: ir.Select(later, fresh, g.Number(1)), Scale: sd},
+		Chain: chain,
 	}
 }
 
