@@ -165,7 +165,11 @@ func (fit *Fit) draw(ctx context.Context, like likelihood.Func, draws int) (err 
 			return err
 		}
 	}
-	fit.Draws, err = sampler.Sample(ctx, target, modes, sampler.Options{Draws: draws, Key: l.key(fit.Likelihood), MinESS: minESS})
+	options := sampler.Options{Draws: draws, Key: l.key(fit.Likelihood), MinESS: minESS}
+	if l.study != nil {
+		options.MinESS = replicateESS
+	}
+	fit.Draws, err = sampler.Sample(ctx, target, modes, options)
 	if errors.Is(err, sampler.ErrStuck) {
 		return plan.Unreliablef("%v", err)
 	}

@@ -11,6 +11,10 @@ import (
 	"github.com/hbm-lang/hbm/runtime/surrogate"
 )
 
+// replicateESS is the effective draws that a replicate needs. Their error lowers the coverage of a 95% interval by
+// about 0.002.
+const replicateESS = 400
+
 // Study fits many data sets that are drawn at one truth. A pilot fit brings the moments to their accuracy
 // once, and the replicates share them. It is safe for concurrent use.
 type Study struct {

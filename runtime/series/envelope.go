@@ -27,6 +27,9 @@ func newEnvelope(n, entries int) *envelope {
 
 // shape makes room for a [layout].
 func (e *envelope) shape(layout strided) error {
+	if e.slots = (strided{layout.data[len(e.start)*layout.stride:], layout.stride}); e.fits(layout) {
+		return nil
+	}
 	// Each count lies two further on than its column, and moves down as it is summed and then filled.
 	counts, held := e.ends[2:], 0
 	clear(e.ends)
@@ -51,8 +54,19 @@ func (e *envelope) shape(layout strided) error {
 			e.ends[k+1]++
 		}
 	}
-	e.values, e.slots = e.values[:held], strided{layout.data[len(e.start)*layout.stride:], layout.stride}
+	e.values = e.values[:held]
 	return nil
+}
+
+// fits reports whether the rows already reach as far as the layout says.
+func (e *envelope) fits(layout strided) bool {
+	held := 0
+	for i, start := range e.start {
+		if held += int(*layout.at(i)) + 1; start+i != held-1 {
+			return false
+		}
+	}
+	return held == len(e.values)
 }
 
 // eliminate returns the last pivot plus the logarithms of the sizes of the others, and how many of those are negative.
