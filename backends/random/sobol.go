@@ -2,6 +2,7 @@ package random
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"sync"
 
@@ -25,6 +26,9 @@ func NewSobol(key uint64, dims int) *Sobol {
 		c := &s.coordinates[d]
 		c.key, c.plain = absorb(key, uint64(d)), &directions()[d]
 		c.scramble(c.leading[:])
+		for i := range c.within {
+			c.within[i] = combine(c.leading[:], uint64(i))
+		}
 		c.all = sync.OnceValue(func() []uint64 {
 			columns := make([]uint64, len(c.plain))
 			c.scramble(columns)
@@ -42,15 +46,27 @@ func (s *Sobol) uniforms(dst []float64, dim int, first uint64) {
 	if last := first + uint64(len(dst)); last < first || last>>len(columns) != 0 {
 		columns = c.all()
 	}
-	x := absorb(c.key, 64) // the digital shift
-	for gray := first ^ first>>1; gray != 0; gray &= gray - 1 {
+	// The Gray code is linear, so a point is that at the start of its run plus that of its place in the run.
+	const run = uint64(len(c.within))
+	start := first &^ (run - 1)
+	x := absorb(c.key, 64) ^ combine(columns, start) // with the digital shift
+	for within := c.within[first-start:]; len(dst) > 0; within = c.within[:] {
+		part := dst[:min(len(dst), len(within))]
+		for i, y := range within[:len(part)] {
+			part[i] = math.Float64frombits((x^y)>>12|0x3ff<<52) - (1 - 0x1p-53)
+		}
+		if dst, start = dst[len(part):], start+run; len(dst) > 0 {
+			x ^= c.within[run-1] ^ columns[bits.TrailingZeros64(start|1<<63)]
+		}
+	}
+}
+
+// combine returns the sum of the columns that the Gray code of index selects.
+func combine(columns []uint64, index uint64) (x uint64) {
+	for gray := index ^ index>>1; gray != 0; gray &= gray - 1 {
 		x ^= columns[bits.TrailingZeros64(gray)]
 	}
-	for i := range dst {
-		dst[i] = float64(int64(x>>11|1)) * 0x1p-53
-		first++
-		x ^= columns[bits.TrailingZeros64(first|1<<63)]
-	}
+	return x
 }
 
 // Normals fills dst with the standard normal quantiles of coordinate dim of the points first, first+1, ….
@@ -70,6 +86,7 @@ type coordinate struct {
 	// The rest, which cost the most, are made when they are first needed.
 	leading [24]uint64
 	all     func() []uint64
+	within  [16]uint64 // the first points, without the shift
 }
 
 // scramble fills dst with the first columns of L·plain, where L is the random

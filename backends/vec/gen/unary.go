@@ -35,8 +35,14 @@ func unary(f *simd.File) {
 		formulas := append(slices.Clone(exactUnaries),
 			ofOne(exp), ofOne(expm1), ofOne(logarithm), ofOne(log1p), circular(sin), circular(cos),
 			ofOne(tanh), ofOne(erfc), ofOne(normalQuantile))
+		// The most ways of each that fit the registers of AVX2.
+		narrow := append(slices.Repeat([]int{4}, len(exactUnaries)), 4, 3, 3, 2, 3, 3, 2, 2, 2)
 		u.Switch(u.Arg("op"), 0, len(formulas), func(op int) {
-			u.Sweep(u.ArgAt("n"), []int{u.Registers / 8, 1}, func(s simd.Span) {
+			widths := []int{4, 1}
+			if u.Registers == 16 {
+				widths = slices.Compact([]int{narrow[op], 2, 1})
+			}
+			u.Sweep(u.ArgAt("n"), widths, func(s simd.Span) {
 				s.Store(s.In(dst), formulas[op].emit(u, []simd.V{s.Load(s.In(src))}))
 			})
 		})

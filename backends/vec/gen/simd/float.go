@@ -1,6 +1,9 @@
 package simd
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Rounder rounds a value below 2⁵¹ in size when added to it. The integer
 // then stands in the low bits of the sum.
@@ -51,13 +54,30 @@ func (u *Unit) SubProduct(sum, a, b V) V { return u.update("VFNMADD231PD", sum, 
 // ScaleAdd sets x to x·a + b in place, and returns x.
 func (u *Unit) ScaleAdd(x, a, b V) V { return u.update("VFMADD213PD", x, b, a) }
 
-// Polynomial returns c[0] + c[1]·x + c[2]·x² + … by Horner's rule.
+// Polynomial returns c[0] + c[1]·x + c[2]·x² + … by Horner's rule. AVX2 has too few ways to hide
+// the latency of a long one, so there its even and odd terms are summed side by side.
 func (u *Unit) Polynomial(x V, c ...float64) V {
+	if long := 16; !u.wide() && len(c) > long {
+		return u.evenAndOdd(x, c)
+	}
 	sum := u.Clone(u.Const(c[len(c)-1]), len(x))
 	for i := len(c) - 2; i >= 0; i-- {
 		u.ScaleAdd(sum, x, u.Const(c[i]))
 	}
 	return sum
+}
+
+func (u *Unit) evenAndOdd(x V, c []float64) V {
+	var sums [2]V
+	square := u.Mul(x, x)
+	for i, coefficient := range slices.Backward(c) {
+		if sums[i%2] == nil {
+			sums[i%2] = u.Clone(u.Const(coefficient), len(x))
+		} else {
+			u.ScaleAdd(sums[i%2], square, u.Const(coefficient))
+		}
+	}
+	return u.AddProduct(sums[0], sums[1], x)
 }
 
 // Sums returns the sums over the lanes of a, b, c and d, of one way each, in
