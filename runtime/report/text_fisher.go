@@ -8,7 +8,7 @@ import (
 
 func (p *page) fisher(model string, r *result.Fisher) {
 	first := r.Points[0]
-	fixed := slices.DeleteFunc(slices.Clone(first.At), func(s result.Setting) bool { return s.Swept })
+	fixed := slices.DeleteFunc(slices.Clone(first.At), func(s result.Setting) bool { return s.Swept && len(r.Points) > 1 })
 	if len(fixed) > 0 {
 		p.line("%s: information for each unit, at %s", model, fixed)
 	} else {

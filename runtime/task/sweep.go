@@ -33,25 +33,33 @@ func (r *Runner) sweep(ctx context.Context, index int) (results []result.Result,
 			r.engines = nil // their draws have gaps
 		case err != nil:
 			return nil, err
-		case len(results) == 0 || !join(results[0], more[0]):
+		case len(results) == 0 || !join(results[len(results)-1], more[0]):
 			results = append(results, more...)
 		}
 	}
 	return results, nil
 }
 
-// join adds the result of a further point to that of a sweep, if the task gives one result for all its points.
+// join adds the result of a further point to that of a sweep, if the task gives one result for all its points
+// and one set of names serves both.
 func join(sweep, next result.Result) bool {
 	switch sweep := sweep.(type) {
 	case *result.Moments:
 		next := next.(*result.Moments)
+		shared := min(len(sweep.Names), len(next.Names))
+		if !slices.Equal(sweep.Params, next.Params) || !slices.Equal(sweep.Names[:shared], next.Names[:shared]) {
+			return false
+		}
 		if sweep.Points = append(sweep.Points, next.Points...); next.Points[0].Draws > 0 {
 			sweep.Method = next.Method
 		}
-		sweep.Params, sweep.Names = next.Params, next.Names
+		sweep.Names = append(sweep.Names, next.Names[shared:]...)
 	case *result.Fisher:
 		next := next.(*result.Fisher)
-		sweep.Points, sweep.Params = append(sweep.Points, next.Points...), next.Params
+		if !slices.Equal(sweep.Params, next.Params) {
+			return false
+		}
+		sweep.Points = append(sweep.Points, next.Points...)
 	case *result.Coverage:
 		next := next.(*result.Coverage)
 		sweep.Points = append(sweep.Points, next.Points...)
