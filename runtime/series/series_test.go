@@ -200,7 +200,8 @@ var integratedWalk = law{
 
 // Rounding grows as the square of the product of the lengths.
 func TestASumOfAChainKeepsToItsBoundOnRounding(t *testing.T) {
-	integratedWalk.checkMaximum(t, 0x1p-53*math.Pow(length*length, 2))
+	const nesting = length * length
+	integratedWalk.checkMaximum(t, 0x1p-53*nesting*nesting)
 }
 
 func TestWhatIsNotSparseStaysDense(t *testing.T) {
