@@ -125,7 +125,7 @@ func (s Sheet) drawPanels(c draw.Canvas, rows, columns int) {
 }
 
 // render gives gonum's drawing a root element that suits both a file and a page. Its pen is round, and its
-// fonts are those with the same metrics as the one that gonum measured.
+// fonts are those with the same metrics as the one that gonum measured; any other is scaled to the width of its digits.
 func render(title string, width, height vg.Length, paint func(draw.Canvas)) []byte {
 	canvas := vgsvg.New(width, height)
 	paint(draw.New(canvas))
@@ -133,7 +133,7 @@ func render(title string, width, height vg.Length, paint func(draw.Canvas)) []by
 	_, _ = canvas.WriteTo(&whole) // a Buffer takes everything
 	body := whole.String()[bytes.Index(whole.Bytes(), []byte("<g ")):]
 	root := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="%gpt" height="%gpt" `+
-		`viewBox="0 0 %[1]g %[2]g" role="img" aria-label="%s" font-family="Liberation Sans,Arial,Helvetica,sans-serif" `+
+		`viewBox="0 0 %[1]g %[2]g" role="img" aria-label="%s" font-family="Liberation Sans,Arial,Helvetica,sans-serif" style="font-size-adjust:ch-width 0.556" `+
 		`stroke-linecap="round" stroke-linejoin="round">`+"\n", width.Points(), height.Points(), html.EscapeString(plain(title, 200)))
 	return append(root, mended(body)...)
 }
