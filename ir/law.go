@@ -35,6 +35,8 @@ type Law struct {
 	Chart *Chart
 	// Chain is set by a Gauss–Markov process.
 	Chain *Chain
+	// Stepwise, if set, is a Draw of a path in which each step has noise of its own.
+	Stepwise func(shape Shape) *Node
 	// Lifetime is set by a law of a time and a status.
 	Lifetime *Lifetime
 	// Process is set by a law of random measures, and From by the law of a draw from one.

@@ -78,7 +78,9 @@ func (m *matrix) eliminate(all *unknowns) (arranged, total *ir.Node) {
 func build(u *plan.Unit, noisy bool) *Series {
 	g, chains := u.Model.Graph, map[*ir.Node]*ir.Chain{}
 	latents := u.DrawLatents(func(l *ir.Variable) *ir.Node {
-		if l.Law.Chain == nil {
+		if l.Law.Stepwise != nil {
+			return l.Law.Stepwise(l.Value.Shape)
+		} else if l.Law.Chain == nil {
 			return nil
 		}
 		z := g.Noise(l.Value.Shape...)

@@ -102,6 +102,20 @@ var laws = map[string]law{
 			return b*b*interpolated(s, t, func(s, t float64) float64 { return math.Exp(-math.Abs(s-t) / (3 * a)) }) + when(same, 0.04)
 		},
 	},
+	"a linear diffusion from a random start": {
+		"latent s ~ normal(0, 2)\nfn drift(x, y) = -a / 5 * y\nfn spread(x, y) = b\nlatent h ~ sde(t, drift, spread, initial = s)\n" +
+			"observe y ~ normal(h[t = day], 0.3)", true,
+		func(a, b, s, t float64, same bool) float64 {
+			// A step of Heun's method multiplies the state by decay, and the noise by gain.
+			rate := a / 5
+			decay, gain := 1-rate+rate*rate/2, b*(1-rate/2)
+			cov := func(s, t float64) float64 {
+				kept := math.Pow(decay, 2*min(s, t))
+				return math.Pow(decay, math.Abs(s-t)) * (4*kept + gain*gain*(1-kept)/(1-decay*decay))
+			}
+			return interpolated(s, t, cov) + when(same, 0.09)
+		},
+	},
 	"many values in a cell": {
 		"latent h ~ ornstein_uhlenbeck(t, 0.5, a)\nobserve y ~ normal(h[t = day / 20], b)", true,
 		func(a, b, s, t float64, same bool) float64 {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/hbm-lang/hbm/ir"
+	"github.com/hbm-lang/hbm/stdlib/linear"
 )
 
 // recursionWidth is the most lanes that take a step together.
@@ -38,11 +39,14 @@ func (r *recursion) path(initial, captured []*ir.Node) *ir.Node {
 
 // linearised returns x with x[0] = initial and x[i+1] = J·x[i] + drive, where J is the step's Jacobian at a place.
 func (r *recursion) linearised(initial, drive []*ir.Node, place ir.Substitution) *ir.Node {
-	op := newPropagator(r.points, r.state)
 	joined := func(first, rest *ir.Node) *ir.Node {
 		return ir.Concat(r.points, ir.Shape{nil, r.cells}, []*ir.Node{first, rest})
 	}
 	slopes := ir.Substitute(place, slices.Concat(jacobian(r.step.Outputs, r.step.Inputs)...)...)
+	if r.state.Len == 1 {
+		return ir.Stack(r.state, linear.Scan(joined(initial[0], drive[0]), joined(initial[0].Graph.Number(0), slopes[0]), r.points))
+	}
+	op := newPropagator(r.points, r.state)
 	return ir.Apply(op, joined(ir.Stack(r.state, initial...), ir.Stack(r.state, drive...)),
 		joined(initial[0].Graph.Number(0), ir.FromEntries(ir.Shape{op.row, op.col}, slopes)))
 }

@@ -45,10 +45,20 @@ func buildSDE(c *ir.Call) ir.Value {
 		ir.Failf("initial must be a number or a list, not %v", initial.Shape)
 	}
 	d, motion := newDiffusion(c, initial), paths.Brownian(axis)
-	shape := initial.Shape.With(axis.Dim)
-	return &ir.Law{Name: "sde", Shape: shape, Event: shape, Draw: func(whole ir.Shape) *ir.Node {
-		return ir.FromEntries(initial.Shape, d.draw(axis, motion, initial.Entries(initial.Shape), whole.Without(shape...)))
-	}}
+	shape, cells := initial.Shape.With(axis.Dim), ir.NewDim("cell", axis.Cells(), ir.Inner)
+	drivenBy := func(steps func(copies ir.Shape) *ir.Node) func(ir.Shape) *ir.Node {
+		return func(whole ir.Shape) *ir.Node {
+			return ir.FromEntries(initial.Shape, d.draw(axis, cells, steps, initial.Entries(initial.Shape), whole.Without(shape...)))
+		}
+	}
+	return &ir.Law{
+		Name: "sde", Shape: shape, Event: shape,
+		Draw: drivenBy(func(copies ir.Shape) *ir.Node {
+			w := motion.Draw(copies.With(axis.Dim))
+			return w.Slice(axis.Dim, 1, cells).Sub(w.Slice(axis.Dim, 0, cells))
+		}),
+		Stepwise: drivenBy(func(copies ir.Shape) *ir.Node { return c.Graph.Noise(copies.With(cells)...).Mul(axis.Step().Sqrt()) }),
+	}
 }
 
 func newDiffusion(c *ir.Call, initial *ir.Node) *diffusion {
@@ -90,15 +100,12 @@ func columnsOf(value *ir.Node, state ir.Shape) []*ir.Node {
 	return columns
 }
 
-// draw returns the path of each state, independently along the dimensions repeats.
-func (d *diffusion) draw(axis *ir.Axis, motion *ir.Law, initial []*ir.Node, repeats ir.Shape) []*ir.Node {
+// draw returns the path of each state, independently along the dimensions repeats. steps draws those of Brownian motions.
+func (d *diffusion) draw(axis *ir.Axis, cells *ir.Dim, steps func(copies ir.Shape) *ir.Node, initial []*ir.Node, repeats ir.Shape) []*ir.Node {
 	g, h, m := d.t.Graph, axis.Step(), len(d.columns)
-	cells, drivers := ir.NewDim("cell", axis.Cells(), ir.Inner), ir.NewDim("motion", m, ir.Inner)
-	before := func(n *ir.Node) *ir.Node { return n.Slice(axis.Dim, 0, cells) }
-	w := motion.Draw(repeats.With(axis.Dim, drivers))
-	increments := g.BoundScalars("increment", m)
-	along := ir.Pairs(increments, w.Slice(axis.Dim, 1, cells).Sub(before(w)).Entries(ir.Shape{drivers}))
-	along[d.t] = before(axis.Node())
+	drivers, increments := ir.NewDim("motion", m, ir.Inner), g.BoundScalars("increment", m)
+	along := ir.Pairs(increments, steps(repeats.With(drivers)).Entries(ir.Shape{drivers}))
+	along[d.t] = axis.Node().Slice(axis.Dim, 0, cells)
 
 	// At this order, any variables of mean 0 and variance h² may stand for twice the Lévy areas.
 	areas := make([][]*ir.Node, m)
