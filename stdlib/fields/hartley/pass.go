@@ -2,8 +2,8 @@ package hartley
 
 import "github.com/hbm-lang/hbm/backends/vec"
 
-// panelWidth is the number of columns that are transformed together: four of the widest vectors.
-const panelWidth = 32
+// panelVectors is the number of vectors of columns that are transformed together.
+const panelVectors = 4
 
 // pass transforms the first axis of an array [in][lines][lanes], and writes [lines][out][lanes].
 type pass struct {
@@ -14,7 +14,7 @@ type pass struct {
 }
 
 func newPass(period, in, out, lines, lanes int) *pass {
-	p := &pass{in: in, out: out, lines: lines, lanes: lanes, group: min(lines, (panelWidth+lanes-1)/lanes)}
+	p := &pass{in: in, out: out, lines: lines, lanes: lanes, group: min(lines, (panelVectors*vec.Lanes()+lanes-1)/lanes)}
 	p.program = compile(period, in, out)
 	p.panel = vec.Make((p.first + out) * p.group * lanes)
 	return p
