@@ -121,7 +121,7 @@ func BenchmarkWide(b *testing.B) {
 			task, _, _ := strings.Cut(do, "(")
 			for _, w := range modelsIn(b, "wide") {
 				w.Name, w.Do, w.Set = fmt.Sprintf("size=%s/%s/%s", size, task, w.Name), do, map[string]string{"size": size}
-				w.mayBeRefused = size != "1" && task != "posterior" // the covariance of a long series outgrows the memory
+				w.mayBeRefused = size != "1" && (task == "moments" || task == "fisher") // the covariance of a long series outgrows the memory
 				w.measure(b)
 			}
 		}

@@ -264,6 +264,24 @@ func TestPosteriorsAgreeWithIndependentIntegrals(t *testing.T) {
 	}
 }
 
+// The errors of a coarse rule have one sign, and so add up over the units.
+func TestManyUnitsAgreeWithAnIndependentIntegral(t *testing.T) {
+	p := problem{
+		unit: "latent e ~ normal(0, 1)\nobserve y ~ normal(exp(theta * e / 2), 0.5)",
+		draw: func(r *rand.Rand) []float64 { return []float64{math.Exp(r.NormFloat64()/2) + 0.5*r.NormFloat64()} },
+		density: overLatent(8, 200, func(y []float64, theta, e float64) float64 {
+			return normal(e, 0, 1) * normal(y[0], math.Exp(theta*e/2), 0.5)
+		}),
+	}
+	rows := p.rows(4000)
+	got := fit(t, p.source(), table(rows), exactly)
+	theta, sd := float64(got.Estimate["theta"]), float64(got.Summary["theta"].SD)
+	below, top, above := p.logLikelihood(rows, theta-sd), p.logLikelihood(rows, theta), p.logLikelihood(rows, theta+sd)
+	if off, fall := (above-below)/2, 2*top-above-below; math.Abs(off) > 0.05 || math.Abs(fall-1) > 0.05 {
+		t.Errorf("the estimate is %.3f standard deviations from the maximum, and the curvature is %.3f of its own", off, fall)
+	}
+}
+
 func TestAnOutlyingUnitLeavesTheBank(t *testing.T) {
 	p := sumOfNormals("", 30, 0.5, "importance")
 	rows := append(p.rows(40), []float64{math.Exp(12)})

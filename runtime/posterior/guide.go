@@ -72,7 +72,7 @@ func (l *landscape) follow(guides []*peak, share float64) (starts [][]float64) {
 	const deviations = 2
 	source := rand.NewPCG(l.key("guides"), 0)
 	for _, p := range guides {
-		expected := &peak{Mode: sampler.Mode{X: p.X, Covariance: &mat.SymDense{}}}
+		expected := &peak{Mode: sampler.Mode{X: p.X, Covariance: &mat.SymDense{}}, centre: p.centre}
 		expected.Covariance.ScaleSym(share, p.Covariance)
 		l.peaks, starts = append(l.peaks, expected), append(starts, p.X)
 		normal, ok := distmv.NewNormal(make([]float64, len(p.X)), p.Covariance, nil)

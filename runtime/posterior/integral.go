@@ -133,6 +133,24 @@ func (s *integralSource) orSimulate(ctx context.Context, changed bool, err error
 	return changed, err
 }
 
+// anticipate refines the quadrature of many units where a mode is expected. Over so many, the value and the gradient of a
+// coarse rule disagree by more than the posterior's width, and climbers would stall as if at separate modes.
+func (s *integralSource) anticipate(ctx context.Context, expected []*peak) error {
+	const many = 1000
+	if s.quadrature.Units() < many || len(expected) > 1 {
+		return nil
+	}
+	regions, err := s.fitter.regionsAround(expected)
+	if err != nil {
+		return err
+	}
+	refined := s.Quadrature(s.fitter.Pool)
+	if _, err := refined.Focus(ctx, regions); err == nil { // a failure counts only at the true mode
+		s.quadrature = refined
+	}
+	return ctx.Err()
+}
+
 func (s *integralSource) Focus(ctx context.Context, peaks []*peak) (changed bool, err error) {
 	if s.regions, err = s.fitter.regionsAround(peaks); err != nil {
 		return false, err

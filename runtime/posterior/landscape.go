@@ -85,7 +85,13 @@ func (l *landscape) locate(ctx context.Context) error {
 		return err
 	}
 	if len(guides) > 0 {
-		if err := l.climb(ctx, l.follow(guides, share)); !errors.Is(err, sampler.ErrNoSupport) {
+		near := l.follow(guides, share)
+		if s, ok := l.source.(*integralSource); ok && share < 1 {
+			if err := s.anticipate(ctx, l.peaks); err != nil {
+				return err
+			}
+		}
+		if err := l.climb(ctx, near); !errors.Is(err, sampler.ErrNoSupport) {
 			return err
 		}
 	}

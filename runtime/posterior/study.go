@@ -74,10 +74,8 @@ func (s *Study) widen(ctx context.Context, pilots []*Fit, truth []float64) error
 func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Context, name string, draws int) (*Fit, error) {
 	pool := s.pilot.Pool.Inner()
 	alone := &Fitter{Design: d, Space: s.pilot.Space, Pool: pool, Seed: seed, Engine: &moments.Engine{Pool: pool, Seed: seed, Method: moments.Auto}, study: s}
-	if s.pilot.approximate == nil {
-		return alone.Fit
-	} else if alone.surrogateIsExact() {
-		return alone.fitOnce()
+	if s.pilot.approximate == nil || alone.surrogateIsExact() {
+		return alone.FitEach()
 	}
 	set, applies := s.pilot.surrogate.For(d)
 	if !applies {
@@ -96,16 +94,24 @@ func (s *Study) Replicate(d *design.Design, seed uint64) func(ctx context.Contex
 	}
 }
 
-// fitOnce is Fit for a model whose surrogate is exact, so that all likelihoods but the limit give one posterior.
-func (f *Fitter) fitOnce() func(ctx context.Context, name string, draws int) (*Fit, error) {
+// FitEach returns Fit for a study's several likelihoods. Where the surrogate is exact, all but the limit give one
+// posterior, which is fitted once.
+func (f *Fitter) FitEach() func(ctx context.Context, name string, draws int) (*Fit, error) {
+	if !f.surrogateIsExact() {
+		return f.Fit
+	}
 	var fit *Fit
 	return func(ctx context.Context, name string, draws int) (_ *Fit, err error) {
 		if name == BvM {
 			return f.Fit(ctx, name, draws)
 		} else if fit == nil {
-			fit, err = f.Fit(ctx, Exact, draws)
+			if fit, err = f.Fit(ctx, Exact, draws); err != nil {
+				return nil, err
+			}
 		}
-		return fit, err
+		named := *fit
+		named.Likelihood = f.Resolve(name)
+		return &named, nil
 	}
 }
 

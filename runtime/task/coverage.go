@@ -129,11 +129,12 @@ func (p *point) pilotFits(ctx context.Context, fitter *posterior.Fitter, asked [
 			names = names[2:]
 		}
 	}
+	fitBy := fitter.FitEach()
 	for _, name := range names {
 		if slices.ContainsFunc(pilots, func(fit *posterior.Fit) bool { return fit.Likelihood == fitter.Resolve(name) }) {
 			continue
 		}
-		switch fit, failure := fitter.Fit(ctx, name, draws); {
+		switch fit, failure := fitBy(ctx, name, draws); {
 		case failure == nil:
 			pilots = append(pilots, fit)
 		case len(asked) > 0 || !errors.Is(failure, plan.ErrUnreliable):
