@@ -136,16 +136,17 @@ func (s *integralSource) orSimulate(ctx context.Context, changed bool, err error
 // anticipate refines the quadrature of many units where a mode is expected. Over so many, the value and the gradient of a
 // coarse rule disagree by more than the posterior's width, and climbers would stall as if at separate modes.
 func (s *integralSource) anticipate(ctx context.Context, expected []*peak) error {
-	const many = 1000
-	if s.quadrature.Units() < many || len(expected) > 1 {
+	const many, apart = 1000, 12 // units, and standard deviations
+	if s.quadrature.Units() < many {
 		return nil
 	}
+	// The sample's climbers may have stalled too. Modes that truly lie apart wait for regions of their own.
 	regions, err := s.fitter.regionsAround(expected)
-	if err != nil {
+	if err != nil || slices.ContainsFunc(regions, func(r exact.Region) bool { return regions[0].Distance(r.Centre) > apart }) {
 		return err
 	}
 	refined := s.Quadrature(s.fitter.Pool)
-	if _, err := refined.Focus(ctx, regions); err == nil { // a failure counts only at the true mode
+	if _, err := refined.Focus(ctx, regions[:1]); err == nil { // a failure counts only at the true mode
 		s.quadrature = refined
 	}
 	return ctx.Err()
