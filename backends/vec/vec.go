@@ -43,7 +43,7 @@ func choosePath(limit string) path {
 // Setting the environment variable HBM_VECTOR to one of these may lower it.
 func Path() string { return pathNames[active] }
 
-// Lanes returns how many values fill a vector. The portable path does best with as many as the widest.
+// Lanes returns how many values fill a vector. The portable path counts as the widest.
 func Lanes() int {
 	if active == avx2 {
 		return 4
